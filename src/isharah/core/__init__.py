@@ -1,0 +1,1 @@
+"""Records, layouts, text, errors and atomic writes: what every other package builds on."""

@@ -1,0 +1,31 @@
+"""The one error that stands for a user's mistake."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something the user can put right. The message names the file, the row and the cause."""
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """'a, b, c and 7 more', for a message about many things."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """The error for a name that isn't among the choices."""
+    options = list(choices)
+    close = get_close_matches(name, options, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return InputError(f"Unknown {kind} '{name}'.{hint} Choices: {some(options, 24) or 'none'}.")
+
+
+def raise_all(source: object, problems: Sequence[str]) -> None:
+    """Report every problem of one input together, so that they can be mended in one go."""
+    if len(problems) == 1:
+        raise InputError(f"{source}: {problems[0]}")
+    if problems:
+        raise InputError("\n  ".join([f"{source}: {len(problems):,} problems", *problems]))

@@ -1,0 +1,91 @@
+"""Writes that happen whole or not at all, and the versioned JSON that stored formats are made of."""
+
+import glob
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from isharah.core.errors import InputError
+
+FORMAT_VERSION = 1
+
+StrPath = str | os.PathLike[str]
+
+
+class Stored(msgspec.Struct, kw_only=True, frozen=True):
+    """A JSON file of ours. Each one says which version of the format it follows."""
+
+    format: int = FORMAT_VERSION
+
+
+StoredT = TypeVar("StoredT", bound=Stored)
+
+
+def read_stored(path: Path, kind: type[StoredT]) -> StoredT:
+    content = path.read_bytes()
+    try:
+        version = msgspec.json.decode(content, type=Stored).format
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path} has format {version}, from a newer isharah. Upgrade to open it.")
+        return msgspec.json.decode(content, type=kind)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+
+
+def write_stored(path: Path, record: Stored, *, indent: int = 1) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(record), indent=indent) + b"\n")
+
+
+def refuse_overwrite(path: Path, force: bool, *, marker: str | None = None) -> None:
+    """Stop unless `path` is free, or `force` allows replacing it.
+
+    A folder is only ever replaced when it holds the file `marker`, which shows that we made it.
+    """
+    if not path.exists() or (marker and path.is_dir() and not any(path.iterdir())):
+        return
+    ours = (path / marker).exists() if marker else not path.is_dir()
+    if not ours:
+        raise InputError(f"{path} already exists and holds something else. Choose another name.")
+    if not force:
+        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden sibling to make a file or folder at. It becomes `path` if the block succeeds.
+
+    The sibling keeps the suffix, for writers that choose a format by it. Drafts left by a killed
+    process are removed by the next write to the same path.
+    """
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{path.name}.draft-"
+    for stale in path.parent.glob(glob.escape(prefix) + "*"):
+        _remove(stale)
+    draft, replaced = (path.with_name(f"{prefix}{uuid.uuid4().hex[:8]}{path.suffix}") for _ in range(2))
+    try:
+        yield draft
+        for written in draft.rglob("*") if draft.is_dir() else [draft]:
+            if written.is_file():
+                with written.open("rb+") as file:
+                    os.fsync(file.fileno())
+        if draft.is_dir() and path.is_dir():  # a rename can't replace a folder that has content
+            path.rename(replaced)
+        draft.replace(path)
+    finally:
+        _remove(draft)
+        _remove(replaced)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

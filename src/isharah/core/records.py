@@ -1,0 +1,51 @@
+"""The plain records that pass between packages."""
+
+from pathlib import Path
+
+import msgspec
+
+from isharah.core.text import Glosses
+
+SPLITS = ("train", "dev", "test")
+
+
+class Video(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A pointer to a clip on untouched media: a video file, a folder of frames, or such a folder in a zip."""
+
+    path: str
+    member: str | None = None  # the folder inside the zip
+    start: float | None = None  # seconds
+    end: float | None = None
+    fps: float | None = None  # None when the media doesn't say, as with frames
+    frames: int | None = None  # within the span
+    width: int | None = None  # pixels, upright
+    height: int | None = None
+    digest: str | None = None  # of the content and the span, so that a renamed copy is still known
+
+    def __str__(self) -> str:
+        return str(Path(self.path, self.member or ""))
+
+
+class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """One clip's labels. No gloss and no text means unlabelled."""
+
+    id: str
+    gloss: Glosses = ()
+    text: str | None = None
+    signer: str | None = None
+    sentence: str | None = None
+    video: Video | None = None
+    attributes: dict[str, str] = {}  # further columns of the source table
+    source_id: str | None = None  # the id in the source, where that one isn't unique
+
+    @property
+    def original_id(self) -> str:
+        """What the source, and so a challenge submission, calls this clip."""
+        return self.source_id or self.id
+
+
+class Prediction(msgspec.Struct, frozen=True):
+    """What a model read in one clip."""
+
+    glosses: list[str]
+    id: str | None = None

@@ -1,0 +1,1 @@
+"""The dataset folder, and what fills, splits and describes it."""

@@ -1,0 +1,1 @@
+"""Input preparation, the run folder and decoding."""

@@ -1,0 +1,1 @@
+"""Video, and the tracker that turns it into keypoints."""

@@ -1,0 +1,1 @@
+"""Batching, augmentation and the one trainer."""
