@@ -1,0 +1,96 @@
+"""The one video reader: recordings, folders of frames and such folders in zips, all as upright RGB."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import xxhash
+
+from isharah.core.errors import InputError
+from isharah.core.records import Video
+from isharah.media.pictures import Pixels, fit
+from isharah.media.recordings import Recording, open_recording
+from isharah.media.stills import Stills, is_frame_folder, open_stills, zip_clips
+
+__all__ = ["VIDEO_SUFFIXES", "Frame", "is_frame_folder", "probe", "read_frames", "zip_clips"]
+
+VIDEO_SUFFIXES = frozenset(
+    {
+        ".3gp",
+        ".avi",
+        ".flv",
+        ".m2ts",
+        ".m4v",
+        ".mkv",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".ts",
+        ".webm",
+        ".wmv",
+    }
+)
+
+_ROUNDING = 0.0006  # seconds: tables and WebM both round times to the millisecond
+_OVERRUN = 0.5  # seconds that a span may run past the last frame, as sound often does
+
+
+class Frame(NamedTuple):
+    time: float | None  # seconds from the span's start; None if the rate is unknown
+    pixels: Pixels
+
+
+def probe(video: Video) -> Video:
+    """The same pointer with its rate, frame count, upright size and digest. Decodes one frame at most."""
+    source = _open(video)
+    span = _span(video, source)
+    width, height = source.size
+    digest = xxhash.xxh3_128_hexdigest(f"{source.digest} {span.start} {span.stop}".encode())
+    return msgspec.structs.replace(
+        video, fps=source.fps, frames=len(span), width=width, height=height, digest=digest
+    )
+
+
+def read_frames(video: Video, *, max_side: int | None = None, threads: int = 1) -> Iterator[Frame]:
+    """The frames of the span, one at a time and all of one size.
+
+    `max_side` shrinks those whose longer side is longer. `threads` is for the decoder; 0 uses all cores.
+    """
+    source = _open(video)
+    for time, pixels in source.read(_span(video, source), fit(source.size, max_side), threads):
+        yield Frame(None if time is None else max(0.0, time - (video.start or 0.0)), pixels)
+
+
+def _open(video: Video) -> Recording | Stills:
+    path = Path(video.path)
+    try:
+        if video.member is not None or path.is_dir():
+            return open_stills(video)
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file." if path.exists() else f"{path} does not exist.")
+        return open_recording(path)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except OSError as error:
+        raise InputError(f"{video} can't be read: {error.strerror or error}.") from None
+
+
+def _span(video: Video, source: Recording | Stills) -> range:
+    """The numbers of the frames with start <= time < end."""
+    if video.start is None and video.end is None:
+        return range(len(source))
+    if source.fps is None:
+        raise InputError(f"{video}: a start or end in seconds needs the frame rate. Give it with --fps.")
+    duration = source.times[-1] + 1 / source.fps
+    start, end = video.start or 0.0, duration if video.end is None else video.end
+    span = f"the span {start:g} to {end:g} s"
+    if not (0 <= start < duration and end <= duration + _OVERRUN):
+        raise InputError(f"{video}: {span} is outside the recording, which lasts {duration:.2f} s.")
+    first, stop = np.searchsorted(source.times, [start - _ROUNDING, end - _ROUNDING])
+    if first >= stop:
+        raise InputError(f"{video}: {span} holds no frame.")
+    return range(first, stop)
