@@ -10,11 +10,11 @@ import xxhash
 
 from isharah.core.errors import InputError
 from isharah.core.records import Video
-from isharah.media.pictures import Pixels, fit
+from isharah.media.pictures import Pixels, Size, fit
 from isharah.media.recordings import Recording, open_recording
 from isharah.media.stills import Stills, is_frame_folder, open_stills, zip_clips
 
-__all__ = ["VIDEO_SUFFIXES", "Frame", "is_frame_folder", "probe", "read_frames", "zip_clips"]
+__all__ = ["VIDEO_SUFFIXES", "Frame", "is_frame_folder", "probe", "rate_and_size", "read_frames", "zip_clips"]
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -53,6 +53,12 @@ def probe(video: Video) -> Video:
     return msgspec.structs.replace(
         video, fps=source.fps, frames=len(span), width=width, height=height, digest=digest
     )
+
+
+def rate_and_size(video: Video) -> tuple[float | None, Size]:
+    """As `probe` gives them, without reading the content for a digest."""
+    source = _open(video)
+    return source.fps, source.size
 
 
 def read_frames(video: Video, *, max_side: int | None = None, threads: int = 1) -> Iterator[Frame]:
