@@ -8,8 +8,8 @@ from isharah.media.pictures import Pixels
 
 _SIDE = 64  # pixels of a snapshot
 _STILL = 8  # grey levels that a patch of an unchanged square may differ by
-_MISMATCH = 10.0  # grey levels between a point's surroundings then and now, on average
-_REACH = 0.07  # squares that a point may be carried
+_MISMATCH = 12.0  # grey levels between a point's surroundings then and now, on average
+_REACH = 0.08  # squares that a point may be carried
 
 
 class Snapshot:

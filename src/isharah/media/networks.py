@@ -1,4 +1,4 @@
-"""MediaPipe's networks on OpenVINO: a frame and a square in, points in the frame's pixels out."""
+"""MediaPipe's networks: a frame and a square in, points in the frame's pixels out."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from isharah.media import geometry
 from isharah.media.geometry import Points, Square
 from isharah.media.pictures import Pixels
-from isharah.media.runtime import openvino
+from isharah.media.runtime import Network
 
 _Floats = NDArray[np.float32]
 
@@ -35,13 +35,14 @@ class Hand(NamedTuple):
 
 class Networks:
     def __init__(self, folder: Path) -> None:
-        core = openvino.Core()
-        self._people = _Network(core, folder / "pose_detection.tflite", "Identity Identity_1", low=-1)
-        self._body = _Network(core, folder / "pose_landmark_full.tflite", "Identity Identity_1 Identity_3")
-        self._recrop = _Network(core, folder / "hand_recrop.tflite", "output_crop")
-        self._palms = _Network(core, folder / "palm_detection_full.tflite", "Identity Identity_1")
-        self._hand = _Network(core, folder / "hand_landmark_full.tflite", "Identity Identity_1 Identity_2")
-        self._face = _Network(core, folder / "face_landmark.tflite", "conv2d_21 conv2d_31")
+        self._people = Network(folder / "pose_detection.tflite", "Identity Identity_1", low=-1)
+        self._body = Network(folder / "pose_landmark_full.tflite", "Identity Identity_1 Identity_3")
+        self._recrop = Network(folder / "hand_recrop.tflite", "output_crop")
+        self._palms = Network(folder / "palm_detection_full.tflite", "Identity Identity_1")
+        self._hand = Network(
+            folder / "hand_landmark_full.tflite", "Identity Identity_1 Identity_2", prune=True
+        )
+        self._face = Network(folder / "face_landmark.tflite", "conv2d_21 conv2d_31")
         self._people_anchors = _anchors({28: 2, 14: 2, 7: 6})
         self._palm_anchors = _anchors({24: 2, 12: 6})
 
@@ -55,7 +56,7 @@ class Networks:
         return [geometry.palm_square(box.centre, box.size, points[0], points[2]) for box, points, _ in found]
 
     def body(self, pixels: Pixels, square: Square) -> Body | None:
-        landmarks, presence, heat = self._body(pixels, square)
+        landmarks, presence, heat = _run(self._body, pixels, square)
         if presence.item() < 0.5:
             return None
         landmarks = landmarks.reshape(39, 5)[:35]
@@ -64,48 +65,23 @@ class Networks:
 
     def recrop(self, pixels: Pixels, square: Square) -> Square:
         """A hand's exact square from a rough one."""
-        (points,) = self._recrop(pixels, square)
+        (points,) = _run(self._recrop, pixels, square)
         return geometry.recropped_square(*square.place(points.reshape(2, 2) / np.float64(self._recrop.side)))
 
     def hand(self, pixels: Pixels, square: Square) -> Hand:
-        landmarks, presence, rightness = self._hand(pixels, square)
+        landmarks, presence, rightness = _run(self._hand, pixels, square)
         points = square.place(landmarks.reshape(21, 3)[:, :2] / np.float64(self._hand.side))
         return Hand(points, presence.item(), rightness.item())
 
     def face(self, pixels: Pixels, square: Square) -> Points | None:
-        mesh, logit = self._face(pixels, square)
+        mesh, logit = _run(self._face, pixels, square)
         if logit.item() < 0:
             return None
         return square.place(mesh.reshape(468, 3)[:, :2] / np.float64(self._face.side))
 
 
-class _Network:
-    """One network on one thread, cut down to the named outputs. It takes pixel values from `low` to 1."""
-
-    def __init__(self, core: "openvino.Core", path: Path, outputs: str, low: int = 0) -> None:
-        model = core.read_model(path)
-        results = [
-            model.get_results()[model.get_result_index(model.output(name))] for name in outputs.split()
-        ]
-        steps = openvino.preprocess.PrePostProcessor(openvino.Model(results, model.get_parameters()))
-        steps.input().tensor().set_element_type(openvino.Type.u8)
-        scaling = steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255 / (1 - low))
-        if low:
-            scaling.mean(float(-low))
-        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        settings = {
-            "INFERENCE_NUM_THREADS": 1,
-            "ENABLE_CPU_PINNING": False,  # or every process would take the same core
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
-        }
-        self._request = core.compile_model(steps.build(), "CPU", settings).create_infer_request()
-        self._input = self._request.get_input_tensor().data
-        self.side: int = self._input.shape[1]
-
-    def __call__(self, pixels: Pixels, square: Square, border: int = cv2.BORDER_REPLICATE) -> list[_Floats]:
-        """The outputs are views, good until the next call."""
-        self._input[0] = square.cut(pixels, self.side, border)
-        return [output[0] for output in self._request.infer(share_outputs=True).to_tuple()]
+def _run(network: Network, pixels: Pixels, square: Square) -> list[_Floats]:
+    return network(square.cut(pixels, network.side))
 
 
 def _anchors(counts: dict[int, int]) -> Points:
@@ -115,10 +91,10 @@ def _anchors(counts: dict[int, int]) -> Points:
 
 
 def _detect(
-    network: _Network, anchors: Points, pixels: Pixels, view: Square, threshold: float
+    network: Network, anchors: Points, pixels: Pixels, view: Square, threshold: float
 ) -> Iterator[tuple[Square, Points, float]]:
     """Each object's box, points and score, the likeliest first. Overlapping finds are averaged by score."""
-    raw, logits = network(pixels, view, cv2.BORDER_CONSTANT)
+    raw, logits = network(view.cut(pixels, network.side, cv2.BORDER_CONSTANT))
     scores = _sigmoid(logits[:, 0])
     left = np.flatnonzero(scores > threshold)
     while len(left):

@@ -16,6 +16,7 @@ from isharah.media.containers import check_complete, open_video
 from isharah.media.pictures import Orientation, Pixels, Size, check_size, to_pixels
 
 _STAMPED_FORMATS = ("mov", "matroska", "flv", "mpegts")  # these give every frame its time of display
+_STEADY_FORMATS = ("mpeg", "mpegvideo")  # and these stamp only some, at a constant rate
 
 
 def open_recording(path: Path) -> "Recording":
@@ -38,7 +39,8 @@ class Recording:
         stamps, keyframes, first, corrupt = [], [], None, False
         with open_video(path) as (container, track):
             track.thread_count = 1
-            self._stamped = container.format.name.startswith(_STAMPED_FORMATS)
+            container_name = container.format.name
+            self._stamped = container_name.startswith(_STAMPED_FORMATS)
             for packet in container.demux(track):
                 if first is None:
                     first = next(iter(packet.decode()), None)
@@ -57,7 +59,7 @@ class Recording:
         if first is None:
             raise InputError(f"{path} holds no frame that can be decoded.")
 
-        if None in stamps:
+        if None in stamps or container_name in _STEADY_FORMATS:
             self._stamped, tick = False, 1 / (stated_fps or 25)
             self._stamps = np.arange(len(stamps))
         else:

@@ -95,7 +95,7 @@ def _installers() -> dict[str, list[str]]:
     download = ["download", "--disable-pip-version-check", "--no-input", *_PLATFORM, "--dest"]
     commands = {}
     if importlib.util.find_spec("pip"):
-        commands["pip"] = [sys.executable, "-m", "pip", *download]
+        commands["pip"] = [sys.executable, "-P", "-m", "pip", *download]
     if uv := shutil.which(os.environ.get("UV") or "uv"):
         commands["uv"] = [uv, "pip", "install", "--python", sys.executable, *_UV_PLATFORM, "--target"]
     if "pip" not in commands and (pip := shutil.which("pip3") or shutil.which("pip")):

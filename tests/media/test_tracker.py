@@ -1,0 +1,192 @@
+import os
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from isharah.core.layouts import ISHARAH86
+from isharah.core.records import Video
+from isharah.media.runtime import Network
+from isharah.media.tracker import Tracker
+from isharah.media.tracks import evenly_spaced
+from isharah.media.video import read_frames
+from isharah.media.weights import fetch_weights
+
+RIGHT, LEFT, LIPS, NOSE, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_WRIST, RIGHT_WRIST = (
+    0,
+    21,
+    42,
+    61,
+    72,
+    73,
+    76,
+    77,
+)
+
+
+@pytest.fixture(scope="module")
+def tracker():
+    return Tracker()
+
+
+def frames_of(path, first=0, stop=None):
+    return np.array([frame.pixels for frame in read_frames(Video(str(path)))][first:stop])
+
+
+@pytest.fixture(scope="module")
+def signing(data):
+    """Half a second of a man raising his right hand to his temple while the left rests: [16, 480, 400, 3]."""
+    return frames_of(data / "msl4emergency/clips/idx20-159.mp4", 14, 30)[:, :, 250:650]
+
+
+@pytest.fixture(scope="module")
+def points(tracker, signing):
+    return follow(tracker, signing)
+
+
+def follow(tracker, frames, fps=30):
+    tracker.reset()
+    return np.array([tracker.step(np.ascontiguousarray(f), n / fps) for n, f in enumerate(frames)])
+
+
+def found(points, index):
+    return ~np.isnan(points[:, index, 0])
+
+
+def apart(a, b):
+    """The median distance in pixels, of points that both have. The man's shoulders are 170 apart."""
+    return np.nanmedian(np.linalg.norm(a - b, axis=-1))
+
+
+def test_right_is_the_signers_right(points):
+    last = points[-1]
+    assert last[RIGHT_SHOULDER, 0] < last[NOSE, 0] < last[LEFT_SHOULDER, 0]
+    assert last[RIGHT, 1] < last[RIGHT_SHOULDER, 1] < 350 < last[LEFT, 1]
+    assert apart(points[:, [RIGHT, LEFT]], points[:, [RIGHT_WRIST, LEFT_WRIST]]) < 15
+    assert found(points, RIGHT).mean() > 0.7 and found(points, LIPS).all()
+    assert apart(points[:, LIPS : LIPS + 19].mean(axis=1), points[:, 70:72].mean(axis=1)) < 10
+
+
+def test_a_mirror_swaps_the_sides(tracker, signing, points):
+    mirrored = follow(tracker, signing[:, :, ::-1])[:, ISHARAH86.mirror] * (-1, 1) + (400, 0)
+    for part in ("right_hand", "left_hand", "body"):
+        assert apart(mirrored[:, ISHARAH86.indices(part)], points[:, ISHARAH86.indices(part)]) < 8
+
+
+def test_track_is_in_full_size_upright_pixels_whatever_came_before(
+    tracker, signing, points, encode, tmp_path
+):
+    stored = [np.rot90(cv2.resize(frame, (1200, 1440)), -1) for frame in signing[:6]]
+    path = encode(tmp_path / "a.mp4", stored, fps=30, prepare=lambda _, s: s.set_display_rotation(90))
+    track = tracker.track(Video(str(path)))
+    assert (track.fps, track.width, track.height) == (30, 1200, 1440)
+    assert track.keypoints.shape == (6, 86, 2) and track.keypoints.dtype == np.float32
+    assert apart(track.keypoints / 3, points[:6]) < 3
+    follow(tracker, signing[-2:, :, ::-1])
+    np.testing.assert_array_equal(tracker.track(Video(str(path))).keypoints, track.keypoints)
+
+
+def test_60_frames_a_second_give_the_trajectories_of_30(tracker, data, encode, tmp_path):
+    frames = frames_of(data / "msl4emergency/clips/idx20-159.mp4", 10, 42)[:, :, 250:650]
+    fast = tracker.track(Video(str(encode(tmp_path / "60.mp4", frames, fps=60)))).keypoints[::2]
+    slow = tracker.track(Video(str(encode(tmp_path / "30.mp4", frames[::2], fps=30)))).keypoints
+    assert (ISHARAH86.hands_found(fast) == ISHARAH86.hands_found(slow)).mean() > 0.85
+    assert apart(fast[:, :42], slow[:, :42]) < 3 and apart(fast[:, 42:], slow[:, 42:]) < 3
+
+
+def test_uneven_frames_are_placed_by_time():
+    times = np.array([0, 0.1, 0.15, 0.2, 0.4, 0.5, 1.0, 1.1])
+    keypoints = np.float32(times)[:, None, None].repeat(2, axis=2)
+    keypoints[-1] = np.nan
+    expected = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.5, 0.5, 0.5, 0.5, 1.0, np.nan]  # a stall shows its first frame
+    np.testing.assert_allclose(evenly_spaced(keypoints, times, 10)[:, 0, 0], expected, atol=1e-6)
+
+
+def test_nobody_gives_missing_points(tracker, data, signing):
+    skyline = tracker.track(Video(str(data / "phone-video/sample_android_slow_motion.mp4")))
+    assert skyline.keypoints.shape == (16, 86, 2) and np.isnan(skyline.keypoints).all()
+    left = follow(tracker, [*signing[-3:], *np.zeros_like(signing[:3])])
+    assert np.isfinite(left[2]).all() and np.isnan(left[3:]).all()
+
+
+def test_a_covered_hand_is_recovered(tracker, signing, points):
+    frames = signing.copy()
+    frames[9:12, :330, :150] = signing[0, 0, 0]
+    covered = follow(tracker, frames)
+    assert not found(covered, RIGHT)[9:12].any() and found(covered, RIGHT)[13:].all()
+    assert apart(covered[13:, :21], points[13:, :21]) < 4
+
+
+def test_clasped_hands_are_never_one_hand_twice(tracker, data):
+    clasped = follow(tracker, frames_of(data / "msl4emergency/clips/idx20-159.mp4", 0, 10))
+    assert ISHARAH86.hands_found(clasped).any(axis=1).all()
+    assert not (np.linalg.norm(clasped[:, :21] - clasped[:, 21:42], axis=-1).mean(axis=1) < 10).any()
+
+
+def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(tracker, data, signing):
+    other = frames_of(sorted((data / "phoenix-clips/clips").iterdir())[0], 10, 11)[0]
+    frames = np.concatenate([signing[-12:], np.zeros_like(signing[-12:])], axis=2)
+    frames[2:, :, 400:] = cv2.resize(other, (400, 480))
+    frames[7:10, :, :400] = 0
+    assert follow(tracker, frames[8:9])[0, NOSE, 0] > 400  # alone, she is found
+    both = follow(tracker, frames, fps=5)
+    assert found(both, NOSE).tolist() == [True] * 7 + [False] * 3 + [True] * 2
+    assert np.nanmax(both[..., 0]) < 400
+
+
+def test_a_veiled_signer_has_a_body_and_hands(tracker, signing, points):
+    frames = signing[-3:].copy()
+    x, y = points[-1, [63, 66]].mean(axis=0).astype(int).tolist()
+    for frame in frames:
+        eyes = frame[y - 8 : y + 8, x - 28 : x + 28].copy()
+        cv2.ellipse(frame, (x, y + 14), (46, 80), 0, 0, 360, (15, 15, 15), -1)
+        frame[y - 8 : y + 8, x - 28 : x + 28] = eyes
+    veiled = follow(tracker, frames)
+    assert not found(veiled, LIPS).any() and found(veiled, NOSE).all() and found(veiled, LEFT).all()
+
+
+def test_hands_without_a_body_across_a_hard_cut(tracker, data):
+    two, one = (
+        frames_of(data / f"isl-emergency/clips/{sign}_001_01.mp4", 0, 5) for sign in ("accident", "pain")
+    )
+    alone = follow(tracker, one, fps=5)
+    joined = follow(tracker, [*two, *one], fps=5)
+    assert np.isnan(joined[:, LIPS:]).all()
+    assert ISHARAH86.hands_found(joined).sum(axis=1).tolist() == [2] * 5 + [1] * 5
+    assert (joined[:5, RIGHT, 0] < joined[:5, LEFT, 0]).all()
+    assert apart(joined[6:], alone[1:]) < 5
+
+
+def test_pruning_leaves_the_hand_networks_answer_alone():
+    picture = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+    path = fetch_weights() / "hand_landmark_full.tflite"
+    whole, pruned = (Network(path, "Identity", prune=prune)(picture)[0].copy() for prune in (False, True))
+    np.testing.assert_allclose(pruned, whole, atol=2)  # pixels of 224: one step of bfloat16 is 1
+
+
+def test_nothing_is_reported_or_written(tmp_path, encode, numbered):
+    script = """
+import os, sys
+
+def stop_at_once(event, arguments):
+    reaches_out = event.startswith(("socket.", "urllib.", "subprocess.", "os.fork", "os.posix_spawn"))
+    if reaches_out or (event == "import" and "telemetry" in arguments[0]):
+        print(event, arguments[0], flush=True)
+        os._exit(1)
+
+sys.addaudithook(stop_at_once)
+from isharah.core.records import Video
+from isharah.media.tracker import Tracker
+print(len(Tracker().track(Video(sys.argv[1])).keypoints), "torch" in sys.modules)
+"""
+    home = tmp_path / "home"
+    home.mkdir()
+    # OpenVINO's telemetry keeps quiet by itself where CI is set, so the environment is built from nothing.
+    environment = {"HOME": str(home), "TMPDIR": str(home), "ISHARAH_TRACKER_WEIGHTS": str(fetch_weights())}
+    environment |= {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
+    command = [sys.executable, "-c", script, encode(tmp_path / "a.mp4", numbered[:3])]
+    done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("3 False\n", 0), done.stderr
+    assert not list(home.iterdir())
