@@ -1,6 +1,7 @@
 """The one error that stands for a user's mistake."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -29,3 +30,12 @@ def raise_all(source: object, problems: Sequence[str]) -> None:
         raise InputError(f"{source}: {problems[0]}")
     if problems:
         raise InputError("\n  ".join([f"{source}: {len(problems):,} problems", *problems]))
+
+
+@contextmanager
+def about(source: object) -> Iterator[None]:
+    """Name the file or clip in an error raised by code that doesn't know it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import msgspec
@@ -31,7 +32,7 @@ class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             raise ValueError(f"part '{self.name}' pairs points that it lacks: {some(sorted(strangers))}")
 
 
-class Layout(msgspec.Struct, frozen=True):
+class Layout(msgspec.Struct, frozen=True, dict=True):
     """Parts in the order of an array's points."""
 
     name: str
@@ -42,17 +43,17 @@ class Layout(msgspec.Struct, frozen=True):
             raise ValueError("a layout needs parts, each named once")
 
     def __len__(self) -> int:
-        return sum(len(part.points) for part in self.parts)
+        return len(self.points)
 
     def __str__(self) -> str:
         return f"'{self.name}' ({len(self)} points)"
 
-    @property
+    @cached_property
     def points(self) -> list[tuple[str, str]]:
         """(part, point) for each index."""
         return [(part.name, point) for part in self.parts for point in part.points]
 
-    @property
+    @cached_property
     def hands(self) -> list[str]:
         """The names of the parts that are hands, the right one first."""
         return [name for name in HAND_PARTS if self.indices(name)]
@@ -66,9 +67,7 @@ class Layout(msgspec.Struct, frozen=True):
     def mirror(self) -> list[int]:
         """For each point, the index of the point that takes its place in a mirror."""
         index = self._index()
-        partners = [
-            index.get((_other_side(part), _other_side(point)), own) for (part, point), own in index.items()
-        ]
+        partners = [index.get((_other_side(part), _other_side(point)), own) for (part, point), own in index.items()]
         for part in self.parts:
             for a, b in part.mirror:
                 first, second = index[part.name, a], index[part.name, b]
@@ -80,15 +79,23 @@ class Layout(msgspec.Struct, frozen=True):
         own = {point: at for at, (name, point) in enumerate(self.points) if name == part}
         return list(own.values()) if points is None else [own[point] for point in points if point in own]
 
-    def take_from(self, source: "Layout", keypoints: Keypoints) -> Keypoints:
-        """Pick this layout's points, by name, out of keypoints that have the layout `source`."""
+    def take_from(self, source: "Layout", keypoints: Keypoints, needed: Iterable[int] | None = None) -> Keypoints:
+        """Pick this layout's points, by name, out of keypoints that have the layout `source`.
+
+        Given the indices that are `needed`, the source may lack the others, which come out missing.
+        """
+        if source.points == self.points:
+            return keypoints
         index = source._index()
         for unordered, hand in zip(HAND_PARTS[2:], source.hands, strict=False):
             index |= {(unordered, point): at for (part, point), at in index.items() if part == hand}
-        lacking = [f"{part}.{point}" for part, point in self.points if (part, point) not in index]
+        wanted = self.points if needed is None else [self.points[at] for at in needed]
+        lacking = [f"{part}.{point}" for part, point in wanted if (part, point) not in index]
         if lacking:
             raise InputError(f"layout {source} lacks points that layout {self} needs: {some(lacking, 3)}")
-        return keypoints[:, [index[point] for point in self.points]]
+        taken = keypoints[:, [index.get(point, 0) for point in self.points]]
+        taken[:, [point not in index for point in self.points]] = np.nan
+        return taken
 
     def hands_found(self, keypoints: Keypoints) -> NDArray[np.bool_]:
         """[frames, hands]: whether each of `hands` has any point."""
@@ -96,9 +103,10 @@ class Layout(msgspec.Struct, frozen=True):
         columns = [found[:, self.indices(hand)].any(axis=1) for hand in self.hands]
         return np.array(columns, dtype=bool).reshape(len(columns), len(keypoints)).T
 
-    def shows_signing(self, keypoints: Keypoints) -> bool:
-        """Whether a hand is ever found, or any point at all if the layout has no hands."""
-        return bool(self.hands_found(keypoints).any() if self.hands else np.isfinite(keypoints).any())
+    def signing(self, keypoints: Keypoints) -> NDArray[np.bool_]:
+        """[frames]: whether a hand is found, or any point at all if the layout has no hands."""
+        found = self.hands_found(keypoints) if self.hands else ~np.isnan(keypoints[..., 0])
+        return np.asarray(found.any(axis=1))
 
     def _index(self) -> dict[tuple[str, str], int]:
         return {point: at for at, point in enumerate(self.points)}

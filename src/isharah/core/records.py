@@ -1,9 +1,12 @@
 """The plain records that pass between packages."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
+from isharah.core.errors import InputError
+from isharah.core.layouts import Keypoints, Layout
 from isharah.core.text import Glosses
 
 SPLITS = ("train", "dev", "test")
@@ -24,6 +27,25 @@ class Video(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         return str(Path(self.path, self.member or ""))
+
+
+class Poses(msgspec.Struct, frozen=True):
+    """A clip's keypoints, with what their source says about them."""
+
+    keypoints: Keypoints
+    layout: Layout | None = None
+    fps: float | None = None
+
+    def with_default_fps(self, fps: float | None) -> "Poses":
+        return Poses(self.keypoints, self.layout, self.fps or fps)
+
+    def as_layout(self, layout: Layout, needed: Iterable[int] | None = None) -> Keypoints:
+        """The keypoints in `layout`: picked by name if their own is known, else taken to be in it already."""
+        if self.layout is not None:
+            return layout.take_from(self.layout, self.keypoints, needed)
+        if self.keypoints.shape[1] != len(layout):
+            raise InputError(f"it has {self.keypoints.shape[1]} points a frame, but the layout is {layout}")
+        return self.keypoints
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -13,6 +15,8 @@ Glosses = tuple[str, ...]
 # Direction marks, zero-width spaces and stray byte-order marks. The joiners U+200C and U+200D
 # stay, because they are part of Persian and Indic spelling.
 _INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_ARABIC_MARKS = "".join(map(chr, (0x640, *range(0x64B, 0x656))))  # tatweel and short vowels
+_SPELLING = str.maketrans("أإآٱؤئةىیک_", "ااااويهييك-", _ARABIC_MARKS)
 
 
 def clean(text: str) -> str:
@@ -24,6 +28,16 @@ def clean(text: str) -> str:
 
 def split_glosses(label: str) -> Glosses:
     return tuple(clean(label).split())
+
+
+def steps_needed(label: Sequence[object]) -> int:
+    """The fewest CTC steps that can spell a label: one for each gloss, and a blank between two equal ones."""
+    return len(label) + sum(a == b for a, b in pairwise(label))
+
+
+def spelling_key(gloss: str) -> str:
+    """Equal for spellings that people take for one gloss: case, joiners, hamza, ta marbuta and vowel marks."""
+    return unicodedata.normalize("NFKC", gloss).casefold().translate(_SPELLING)
 
 
 def decode(content: bytes, source: Path | str) -> str:

@@ -1,0 +1,21 @@
+"""A keypoint file of either kind."""
+
+from pathlib import Path
+
+from isharah.core.errors import InputError, about
+from isharah.core.records import Poses
+from isharah.formats.npy import read_npy
+from isharah.formats.pose import read_pose
+
+KEYPOINT_SUFFIXES = (".npy", ".pose")
+
+
+def read_keypoint_file(path: Path) -> Poses:
+    with about(path):
+        if path.suffix.lower() not in KEYPOINT_SUFFIXES:
+            raise InputError("keypoints must be in a .npy or .pose file")
+        if not path.is_file():
+            raise InputError("no such file")
+        if not path.stat().st_size:
+            raise InputError("the file is empty")
+        return Poses(read_npy(path)) if path.suffix.lower() == ".npy" else read_pose(path)

@@ -1,0 +1,153 @@
+"""Pickles of arrays and plain containers, read without running them and without loading the arrays.
+
+No function that a pickle names is called. NumPy's array builders are swapped for stand-ins that
+only note a shape, a type and where the bytes lie, so memory does not grow with the file.
+"""
+
+import pickle
+import re
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar, Literal
+
+import numpy as np
+
+from isharah.core.errors import InputError, about
+
+_SMALL = 1024  # bytes; anything longer is left in the file
+_DAMAGE = (
+    pickle.UnpicklingError,
+    struct.error,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    OverflowError,
+)
+
+
+@dataclass(frozen=True)
+class _Span:
+    offset: int
+    size: int
+    is_text: bool  # protocol 2 keeps bytes as the UTF-8 of their Latin-1 reading
+
+
+class _Dtype:
+    def __init__(self, code: str, *_: object) -> None:
+        self.code, self.byte_order = code, "="
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.byte_order = state[1]
+
+
+@dataclass(eq=False)
+class _Array:
+    data: _Span | bytes = b""
+    dtype: _Dtype | None = None
+    shape: tuple[int, ...] = ()
+    order: Literal["C", "F"] = "C"
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.shape, self.dtype, is_fortran, self.data = state[-4:]
+        self.order = "F" if is_fortran else "C"
+
+    def load(self, file: BinaryIO) -> np.ndarray:
+        if self.dtype is None or not re.fullmatch(r"[fiu]\d", self.dtype.code):
+            raise InputError("an array holds something other than numbers")
+        data = self.data
+        if isinstance(data, _Span):
+            file.seek(data.offset)
+            stored = file.read(data.size)
+            data = stored.decode().encode("latin-1") if data.is_text else stored
+        dtype = np.dtype(self.dtype.byte_order + self.dtype.code)
+        return np.frombuffer(data, dtype).reshape(self.shape, order=self.order)
+
+
+_STAND_INS: dict[str, Callable[..., Any]] = {
+    "numpy.ndarray": lambda: None,
+    "numpy.dtype": lambda *args: _Dtype(*args),
+    "numpy.core.multiarray._reconstruct": lambda *_: _Array(),
+    "numpy.core.multiarray.scalar": lambda dtype, data: _Array(data, dtype),
+    "numpy.core.numeric._frombuffer": lambda *args: _Array(*args),
+    "_codecs.encode": lambda text, _: text if isinstance(text, _Span) else text.encode("latin-1"),
+    "__builtin__.bytes": lambda: b"",
+    "collections.OrderedDict": lambda: {},
+    "collections.defaultdict": lambda *_: {},
+    "builtins.dict": lambda: {},
+}
+
+
+class _Reader(pickle._Unpickler):
+    """The pure-Python unpickler, the one that lets a subclass change what an opcode does."""
+
+    stack: list[Any]
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self.file = file
+
+    def find_class(self, module: str, name: str) -> Any:
+        stand_in = _STAND_INS.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}")
+        if stand_in is None:
+            raise InputError(f"it names {module}.{name}; only arrays and plain containers are read from a pickle")
+        return stand_in
+
+    def skip_frame(self) -> None:
+        self.file.read(8)  # frames only help buffering; without them, positions are the file's own
+
+    def set_state(self) -> None:
+        state = self.stack.pop()
+        if not isinstance(self.stack[-1], _Array | _Dtype):
+            raise pickle.UnpicklingError
+        self.stack[-1].__setstate__(state)
+
+    def note_data(self, size_bytes: int, is_text: bool) -> None:
+        size = int.from_bytes(self.file.read(size_bytes), "little")
+        if size > _SMALL:
+            self.stack.append(_Span(self.file.tell(), size, is_text))
+            self.file.seek(size, 1)
+        else:
+            self.stack.append(self.file.read(size).decode() if is_text else self.file.read(size))
+
+    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = {
+        **pickle._Unpickler.dispatch,
+        pickle.FRAME[0]: skip_frame,
+        pickle.BUILD[0]: set_state,
+        pickle.BINBYTES[0]: partial(note_data, size_bytes=4, is_text=False),
+        pickle.BINBYTES8[0]: partial(note_data, size_bytes=8, is_text=False),
+        pickle.BYTEARRAY8[0]: partial(note_data, size_bytes=8, is_text=False),
+        pickle.BINUNICODE[0]: partial(note_data, size_bytes=4, is_text=True),
+        pickle.READONLY_BUFFER[0]: lambda _: None,
+    }
+
+
+def load_plain(path: Path) -> Any:
+    """A pickle's containers. Its arrays are left as placeholders for `load_arrays`."""
+    with about(path), path.open("rb") as file, _reporting("it is empty, truncated or not a pickle"):
+        return _Reader(file).load()
+
+
+def load_arrays(value: Any, path: Path) -> Any:
+    """Part of what `load_plain` gave, with its placeholders, alone or in lists, read from the file."""
+    if isinstance(value, list):
+        return [load_arrays(item, path) for item in value]
+    if not isinstance(value, _Array):
+        return value
+    with path.open("rb") as file, _reporting("an array is damaged"):
+        return value.load(file)
+
+
+@contextmanager
+def _reporting(damage: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE:
+        raise InputError(damage) from None

@@ -1,0 +1,47 @@
+"""Predictions as CSV, JSON or a challenge submission."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from isharah.core.errors import InputError, unknown
+from isharah.core.files import atomic
+from isharah.core.records import Prediction
+from isharah.formats.table import format_csv
+
+_SUFFIXES = (".csv", ".json", ".zip")
+
+
+def check_destination(path: Path, split: str | None) -> None:
+    """Raise now whatever would stop the predictions from being written after the work."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise unknown("output format", path.suffix, _SUFFIXES)
+    if path.suffix.lower() == ".zip":
+        _submission_member(path, split)
+
+
+def predictions_csv(predictions: Sequence[Prediction], *, verbatim: bool = False) -> str:
+    rows = [(prediction.id, " ".join(prediction.glosses)) for prediction in predictions]
+    return format_csv([("id", "gloss"), *rows], verbatim=verbatim)
+
+
+def write_predictions(path: Path, predictions: Sequence[Prediction], signature: str, split: str | None) -> None:
+    """The suffix of `path` picks the format."""
+    with atomic(path) as draft:
+        if path.suffix.lower() == ".json":
+            content = msgspec.json.encode({"signature": signature, "predictions": predictions})
+            draft.write_bytes(msgspec.json.format(content, indent=1))
+        elif path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(_submission_member(path, split), predictions_csv(predictions, verbatim=True))
+        else:
+            draft.write_text(predictions_csv(predictions), encoding="utf-8")
+
+
+def _submission_member(path: Path, split: str | None) -> str:
+    name = split or path.stem
+    if name not in ("dev", "test"):
+        raise InputError(f"{path}: a submission holds the dev or the test split. Choose one with --split.")
+    return f"{name}.csv"
