@@ -1,0 +1,80 @@
+"""Word error rate, aligned as NIST's sclite aligns it."""
+
+import string
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+SIGNATURE = "wer|align:sclite-4/3/3|case:ascii-folded"
+
+_SUBSTITUTION, _DELETION, _INSERTION = 4, 3, 3  # costs while aligning; afterwards each error counts 1
+_FOLD = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
+
+Kind = Literal["match", "substitution", "deletion", "insertion"]
+
+
+class Edit(NamedTuple):
+    kind: Kind
+    reference: str | None
+    hypothesis: str | None
+
+
+class Errors(NamedTuple):
+    substitutions: int
+    deletions: int
+    insertions: int
+    words: int  # in the reference
+
+    @property
+    def wrong(self) -> int:
+        return self.substitutions + self.deletions + self.insertions
+
+    @property
+    def wer(self) -> float:
+        return 100 * self.wrong / self.words
+
+
+def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
+    said, heard = list(map(_folded, reference)), list(map(_folded, hypothesis))
+    cost = [[column * _INSERTION for column in range(len(heard) + 1)]]
+    for word in said:
+        above, row = cost[-1], [cost[-1][0] + _DELETION]
+        for at, other in enumerate(heard):
+            row.append(
+                min(
+                    above[at] + _SUBSTITUTION * (word != other),
+                    above[at + 1] + _DELETION,
+                    row[at] + _INSERTION,
+                )
+            )
+        cost.append(row)
+    # Ties go to a match or substitution, then an insertion, then a deletion, tracing back from the end.
+    edits = []
+    i, j = len(said), len(heard)
+    while i or j:
+        if i and j and cost[i][j] == cost[i - 1][j - 1] + _SUBSTITUTION * (said[i - 1] != heard[j - 1]):
+            i, j = i - 1, j - 1
+            edits.append(Edit("match" if said[i] == heard[j] else "substitution", reference[i], hypothesis[j]))
+        elif j and cost[i][j] == cost[i][j - 1] + _INSERTION:
+            j -= 1
+            edits.append(Edit("insertion", None, hypothesis[j]))
+        else:
+            i -= 1
+            edits.append(Edit("deletion", reference[i], None))
+    return edits[::-1]
+
+
+def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> Errors:
+    if tuple(reference) == tuple(hypothesis):
+        return Errors(0, 0, 0, len(reference))
+    kinds = [edit.kind for edit in align_words(reference, hypothesis)]
+    return Errors(kinds.count("substitution"), kinds.count("deletion"), kinds.count("insertion"), len(reference))
+
+
+def total(errors: Iterable[Errors]) -> Errors:
+    return Errors(*map(sum, zip((0, 0, 0, 0), *errors, strict=True)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _folded(word: str) -> str:
+    return word.translate(_FOLD)
