@@ -1,0 +1,157 @@
+"""Faults and leaks in a dataset, found before they spoil a result."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+import msgspec
+
+from isharah.core.files import StrPath
+from isharah.core.records import Sample
+from isharah.core.text import spelling_key, steps_needed
+from isharah.datasets.dataset import Dataset, Protocol, load_dataset
+from isharah.datasets.keypoints import POOR_HANDS
+from isharah.datasets.protocols import IDENTITIES, shared
+
+_FRAMES_PER_STEP = 4  # of the paper's recognisers
+_LEVELS = ("error", "warning", "note")
+
+
+class Finding(msgspec.Struct, frozen=True):
+    level: Literal["error", "warning", "note"]  # an error is a protocol that breaks its word
+    check: str
+    message: str
+    items: list[str] = []  # all the ids, signers or glosses concerned
+    protocol: str | None = None
+    split: str | None = None
+    value: float | None = None  # a percentage, where the finding is one
+
+
+class Audit(msgspec.Struct, frozen=True):
+    passed: bool
+    findings: list[Finding]
+
+
+def audit(dataset: StrPath | Dataset) -> Audit:
+    """Check every protocol, clip and label. `passed` is false if a protocol fails to keep apart what it says."""
+    dataset = load_dataset(dataset)
+    protocols = {name: dataset.protocol(name) for name in dataset.protocols}
+    copies = _copies(dataset)
+    findings = [*_crossings(protocols), *_media(dataset, copies), *_spellings(dataset)]
+    for name, protocol in protocols.items():
+        splits = {split: dataset.pick(ids) for split, ids in protocol.splits.items()}
+        findings += [*_leaks(name, protocol, splits, copies), *_coverage(name, splits)]
+    findings.sort(key=lambda finding: _LEVELS.index(finding.level))
+    return Audit(all(finding.level != "error" for finding in findings), findings)
+
+
+def _copies(dataset: Dataset) -> list[list[str]]:
+    """Groups of ids whose video or keypoints are the same."""
+    holders = defaultdict(list)
+    for sample in dataset.samples.values():
+        for digest in dataset.digests(sample):
+            holders[digest].append(sample.id)
+    return [list(ids) for ids in dict.fromkeys(tuple(ids) for ids in holders.values() if len(ids) > 1)]
+
+
+def _leaks(
+    name: str, protocol: Protocol, splits: Mapping[str, list[Sample]], copies: list[list[str]]
+) -> Iterator[Finding]:
+    group = {each: " = ".join(ids[:10]) for ids in copies for each in ids}
+    identities = {
+        "clips": lambda sample: sample.id,
+        "recordings under different ids": lambda sample: group.get(sample.id),
+    }
+    for what, identity in {**identities, **IDENTITIES[protocol.apart]}.items():
+        for (first, second), common in shared(splits, identity).items():
+            message = (
+                f"It says that it keeps {protocol.apart} apart, but {first} and {second} share {len(common):,} {what}"
+            )
+            yield Finding("error", "leak", message, sorted(map(str, common)), name, second)
+
+
+def _crossings(protocols: Mapping[str, Protocol]) -> Iterator[Finding]:
+    trained = {name: set(protocol.train) for name, protocol in protocols.items()}
+    for name, protocol in protocols.items():
+        for split, ids in (("dev", protocol.dev), ("test", protocol.test)):
+            counts = {other: len(train.intersection(ids)) for other, train in trained.items() if other != name}
+            if crossed := [f"'{other}' trains on {count:,}" for other, count in counts.items() if count]:
+                message = f"Protocols cross: a run of another one can't be scored on its {len(ids):,} {split} clips"
+                yield Finding("warning", "crossing", message, crossed, name, split)
+
+
+def _coverage(name: str, splits: Mapping[str, list[Sample]]) -> Iterator[Finding]:
+    sentences = {sample.gloss for sample in splits.get("train", ())}
+    vocabulary = {gloss for sentence in sentences for gloss in sentence}
+    for split in ("dev", "test"):
+        labels = [sample.gloss for sample in splits.get(split, ()) if sample.gloss]
+        if not labels or not vocabulary:
+            continue
+        unknown = Counter(gloss for label in labels for gloss in label if gloss not in vocabulary)
+        if unknown:
+            floor = 100 * unknown.total() / sum(map(len, labels))
+            message = (
+                f"{len(unknown):,} glosses of {split} are not in train, which puts a floor of {floor:.2f} under its WER"
+            )
+            yield Finding(
+                "warning",
+                "wer_floor",
+                message,
+                [gloss for gloss, _ in unknown.most_common()],
+                name,
+                split,
+                floor,
+            )
+        seen = 100 * sum(label in sentences for label in labels) / len(labels)
+        message = f"{seen:.1f}% of the {len(labels):,} labelled {split} clips are a sentence that is in train"
+        yield Finding("note", "seen_sentences", message, [], name, split, seen)
+
+
+def _media(dataset: Dataset, copies: list[list[str]]) -> Iterator[Finding]:
+    samples = dataset.samples.values()
+    frames = {sample.id: dataset.length(sample)[0] for sample in samples}
+    if not any(frames.values()):
+        yield Finding("note", "no_media", f"All {len(dataset):,} clips are labels without keypoints or video")
+        return
+    faults = {
+        "duplicate_media": (
+            "groups of clips have the same video or keypoints",
+            [" = ".join(ids) for ids in copies],
+        ),
+        "conflicting_labels": (
+            "of those groups differ in their glosses",
+            [" = ".join(ids) for ids in copies if len({each.gloss for each in dataset.pick(ids)} - {()}) > 1],
+        ),
+        "no_media": (
+            "clips have neither keypoints nor video",
+            [each for each, count in frames.items() if not count],
+        ),
+        "too_short": (
+            f"clips are too short for their labels, with under {_FRAMES_PER_STEP} frames a gloss",
+            [
+                each.id
+                for each in samples
+                if (count := frames[each.id]) and -(-count // _FRAMES_PER_STEP) < steps_needed(each.gloss)
+            ],
+        ),
+        "lost_hands": (
+            f"clips show a hand in under {POOR_HANDS:.0%} of their frames",
+            [each for each, entry in dataset.keypoints.items() if entry.any_hand < POOR_HANDS],
+        ),
+    }
+    for check, (fault, items) in faults.items():
+        if items:
+            yield Finding("warning", check, f"{len(items):,} {fault}", items)
+
+
+def _spellings(dataset: Dataset) -> Iterator[Finding]:
+    spellings = defaultdict(list)
+    for gloss, count in Counter(gloss for sample in dataset.samples.values() for gloss in sample.gloss).most_common():
+        spellings[spelling_key(gloss)].append(f"{gloss} ({count:,})")
+    if variants := [" / ".join(forms) for forms in spellings.values() if len(forms) > 1]:
+        yield Finding(
+            "warning",
+            "spelling_variants",
+            f"{len(variants):,} glosses seem to have several spellings",
+            variants,
+        )

@@ -1,0 +1,91 @@
+"""Isharah's label folders: the official release and both challenge years."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from isharah.core.errors import InputError
+from isharah.core.layouts import ISHARAH86
+from isharah.core.records import SPLITS, Sample
+from isharah.datasets.dataset import Apart
+from isharah.datasets.importers.source import Source, row_samples
+from isharah.datasets.protocols import from_splits
+from isharah.formats.table import read_table
+
+_TASKS: dict[str, Apart] = {"si": "signers", "us": "sentences"}
+_ID = re.compile(r"(\d\d)_(\d{4})")  # signer, sentence
+
+
+def read(folder: Path) -> Source | None:
+    files = _label_files(folder)
+    if not files:
+        return None
+    source = Source(folder, language="ar", layout=ISHARAH86)
+    splits: dict[str, dict[str, list[Sample]]] = {}
+    for (task, split), path in files.items():
+        label = f"{path.parent.name}/{path.name}, "
+        members = splits.setdefault(task, {}).setdefault(split, [])
+        for number, sample in row_samples(read_table(path), source.problems, label).items():
+            if sample.id.isdecimal():  # in 2025 each task numbers its test clips from 1
+                sample = replace(sample, id=f"{task}_{split}_{sample.id}", source_id=sample.id)
+            earlier = source.samples.get(sample.id, sample)
+            if sample.gloss and earlier.gloss and sample.gloss != earlier.gloss:
+                source.problems.append(f"{label}row {number}: {sample.id} has other glosses in another file")
+            merged = replace(sample, gloss=sample.gloss or earlier.gloss, text=sample.text or earlier.text)
+            source.samples[sample.id] = with_id_fields(merged)
+            members.append(sample)
+    source.protocols = {task: from_splits(splits[task], _TASKS[task]) for task in splits}
+    return source
+
+
+def with_id_fields(sample: Sample) -> Sample:
+    """Fill in the signer and the sentence that an Isharah id spells out."""
+    if match := _ID.fullmatch(sample.id):
+        return replace(sample, signer=sample.signer or match[1], sentence=sample.sentence or match[2])
+    return sample
+
+
+def numbered_clips(source: Source, pickle: Path, keys: Collection[str]) -> dict[str, str]:
+    """Sample ids by key, for a pickle of one task's numbered test clips. Empty for any other pickle."""
+    tasks = {
+        task: {
+            sample.source_id: sample.id
+            for ids in protocol.splits.values()
+            for each in ids
+            if (sample := source.samples[each]).source_id
+        }
+        for task, protocol in source.protocols.items()
+    }
+    numbers = {key for key in keys if key.isdecimal()}
+    if not numbers or not any(tasks.values()):
+        return {}
+    holding = [task for task, clips in tasks.items() if numbers <= clips.keys()]
+    exact = [task for task in holding if len(tasks[task]) == len(numbers)]
+    named = _tasks_named(pickle.stem) or _tasks_named(pickle.parent.name)
+    if len(named) == 1 and named[0] not in holding:
+        raise InputError(f"{pickle} is named for the {named[0].upper()} task, but has clips that its test list lacks.")
+    for candidates in (named, exact, holding):
+        if len(candidates) == 1:
+            return tasks[candidates[0]]
+    raise InputError(f"{pickle}: can't tell which task's numbered test clips these are. Put SI or US in its name.")
+
+
+def _tasks_named(name: str) -> list[str]:
+    return [task for task in _TASKS if task in re.findall("[a-z]+", name.lower())]
+
+
+def _label_files(folder: Path) -> dict[tuple[str, str], Path]:
+    """By task and split. `folder` holds SI and US, directly or in a subfolder, or is one of them."""
+    near = [folder.resolve(), *sorted(folder.glob("*")), *sorted(folder.glob("[Aa]nnotations*/*"))]
+    files: dict[tuple[str, str], Path] = {}
+    for task in _TASKS:
+        paths = [path for home in near if home.name.lower() == task for path in sorted(home.glob("*"))]
+        for split in SPLITS:
+            matches = [path for path in paths if re.fullmatch(rf"({task}_)?{split}\.(txt|csv)", path.name.lower())]
+            if len(matches) > 1:
+                raise InputError(f"{matches[0]} and {matches[1]} both list the {split} clips. Keep one.")
+            if matches:
+                files[task, split] = matches[0]
+    return files

@@ -1,0 +1,92 @@
+"""Finding each sample's keypoints, in files or pickles, and bringing them to one layout."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from isharah.core.errors import InputError, about, some
+from isharah.core.layouts import HOLISTIC, ISHARAH86, LAYOUTS, OPENPOSE67, Layout
+from isharah.core.log import log, track
+from isharah.core.records import Poses
+from isharah.datasets.importers.isharah import numbered_clips
+from isharah.datasets.importers.source import Media, Source, locate
+from isharah.formats.keypoint_file import read_keypoint_file
+from isharah.formats.keypoint_pickle import KeypointPickle
+from isharah.formats.layout_file import find_layout
+
+
+def read_poses(source: Source, pickles: Sequence[Path]) -> Iterator[tuple[str, Poses]]:
+    """Yield the keypoints of each sample that has any. What can't be read goes to `source.problems`."""
+    pickled = _index_pickles(source, pickles)
+    for sample_id in track(source.samples, len(source.samples), "Reading keypoints"):
+        media = source.media.get(sample_id) or Media(sample_id)
+        try:
+            if media.pose:
+                origin = locate(media.pose, source.folder)
+                poses = read_keypoint_file(origin)
+            elif sample_id in pickled:
+                pickle, key = pickled[sample_id]
+                origin, keypoints = pickle.path, pickle.read(key)
+                if keypoints is None:
+                    continue
+                poses = Poses(keypoints)
+            else:
+                continue
+            with about(origin):
+                source.layout = source.layout or _layout_of(poses, source.folder)
+                keypoints, fps = poses.as_layout(source.layout), poses.fps or source.fps
+                if media.pose:  # a pickle holds clips, where a file may hold a whole recording
+                    keypoints = keypoints[_span(media, len(keypoints), fps)]
+        except InputError as error:
+            source.problems.append(f"{media.where}: {error}")
+        else:
+            yield sample_id, Poses(keypoints, source.layout, fps)
+
+
+def _index_pickles(source: Source, paths: Sequence[Path]) -> dict[str, tuple[KeypointPickle, str]]:
+    found: dict[str, tuple[KeypointPickle, str]] = {}
+    for path in dict.fromkeys(paths):
+        pickle = KeypointPickle(path)
+        numbered = numbered_clips(source, path, pickle.ids)
+        keys = {numbered.get(key, key): key for key in pickle.ids if numbered.get(key, key) in source.samples}
+        if not keys:
+            raise InputError(f"{path} has none of the labels' ids. Its keys are: {some(pickle.ids) or 'none'}.")
+        if unused := len(pickle.ids) - len(keys):
+            log.info(f"{path}: {unused:,} clips are not listed in the labels, and were not imported.")
+        for sample_id, key in keys.items():
+            earlier, earlier_key = found.setdefault(sample_id, (pickle, key))
+            if earlier is not pickle and not _same(earlier, earlier_key, pickle, key):
+                source.problems.append(f"{sample_id}: {earlier.path} and {path} have different keypoints for it")
+    return found
+
+
+def _same(first: KeypointPickle, first_key: str, second: KeypointPickle, second_key: str) -> bool:
+    a, b = first.read(first_key), second.read(second_key)
+    return a is b if a is None or b is None else a.tobytes() == b.tobytes()
+
+
+def _layout_of(poses: Poses, folder: Path) -> Layout:
+    """The layout of a dataset whose first clip this is, when the user names none."""
+    if poses.layout:
+        offered = set(poses.layout.points)
+        return next(
+            (known for known in (HOLISTIC, OPENPOSE67, ISHARAH86) if offered >= set(known.points)),
+            poses.layout,
+        )
+    beside = [find_layout(str(path)) for path in folder.glob("layout.toml")]
+    count = poses.keypoints.shape[1]
+    for layout in (*beside, *LAYOUTS.values()):
+        if len(layout) == count:
+            log.info(f"Taking the keypoints to have the layout {layout}; --layout chooses another.")
+            return layout
+    raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")
+
+
+def _span(media: Media, frames: int, fps: float | None) -> slice:
+    if media.start is None and media.end is None:
+        return slice(None)
+    if fps is None:
+        raise InputError("start and end are in seconds, but the frame rate is unknown; give it with --fps")
+    first, last = round((media.start or 0) * fps), frames if media.end is None else round(media.end * fps)
+    if not first < min(last, frames) or last > frames + 1:
+        raise InputError(f"the span is not within its {frames / fps:.2f} s")
+    return slice(first, last)

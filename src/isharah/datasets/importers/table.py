@@ -1,0 +1,38 @@
+"""Any table of clips."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from isharah.core.errors import InputError
+from isharah.datasets.importers.source import Media, Source, row_samples
+from isharah.datasets.protocols import from_splits
+from isharah.formats.table import parse_seconds, read_table
+
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def read(path: Path) -> Source:
+    table = read_table(path)
+    source = Source(path.parent)
+    splits = defaultdict(list)
+    for number, sample in row_samples(table, source.problems).items():
+        row, where = table.rows[number], f"row {number}"
+        source.samples[sample.id] = sample
+        if split := _SPLIT_NAMES.get(row.get("split", "").lower()):
+            splits[split].append(sample)
+        elif "split" in row:
+            source.problems.append(f"{where}: the split '{row['split']}' is not train, dev or test")
+        try:
+            start, end = (parse_seconds(row[edge]) if edge in row else None for edge in ("start", "end"))
+            if end is not None and end <= (start or 0):
+                raise InputError(f"the end ({end:g} s) is not after the start ({start or 0:g} s)")
+            source.media[sample.id] = Media(where, row.get("video"), row.get("pose"), start, end)
+        except InputError as error:
+            source.problems.append(f"{where}: {error}")
+    if splits:
+        source.protocols["default"] = from_splits(splits)
+    return source

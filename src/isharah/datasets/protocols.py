@@ -1,0 +1,185 @@
+"""Ways to deal a dataset's samples into train, dev and test."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import combinations
+
+from isharah.core.errors import InputError, some, unknown
+from isharah.core.log import log
+from isharah.core.records import Sample
+from isharah.core.text import Glosses
+from isharah.datasets.dataset import Apart, Protocol
+
+Splits = Mapping[str, Sequence[Sample]]
+
+_SIGNER_SHARES = {"test": 0.2, "dev": 0.1}
+_SENTENCE_SHARE = 0.1  # of all sentences, for each of dev and test
+
+# What no two splits may share, for each thing that a protocol can keep apart.
+IDENTITIES: dict[Apart, dict[str, Callable[[Sample], Hashable]]] = {
+    "clips": {},
+    "signers": {"signers": lambda sample: sample.signer},
+    "sentences": {
+        "sentence ids": lambda sample: sample.sentence,
+        "gloss sequences": lambda sample: " ".join(sample.gloss),
+    },
+}
+
+
+def shared(splits: Splits, identity: Callable[[Sample], Hashable]) -> dict[tuple[str, str], set[Hashable]]:
+    """For each pair of splits that share any, the values of `identity` that they share."""
+    values = {split: set(filter(None, map(identity, samples))) for split, samples in splits.items()}
+    return {(a, b): common for a, b in combinations(values, 2) if (common := values[a] & values[b])}
+
+
+def from_splits(splits: Splits, apart: Apart | None = None) -> Protocol:
+    """Unless told, a protocol claims the strongest separation that its splits have."""
+    if apart is None:
+        samples = [sample for members in splits.values() for sample in members]
+        known: dict[Apart, bool] = {
+            "signers": all(sample.signer for sample in samples),
+            "sentences": all(sample.gloss for sample in samples),
+        }
+        held = [
+            kind
+            for kind in known
+            if known[kind] and not any(shared(splits, identity) for identity in IDENTITIES[kind].values())
+        ]
+        apart = held[0] if held and len(splits) > 1 else "clips"
+    ids = {split: [sample.id for sample in members] for split, members in splits.items()}
+    return Protocol(apart, ids.get("train", []), ids.get("dev", []), ids.get("test", []))
+
+
+def by_signer(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[str], seed: int = 0) -> Protocol:
+    """Hold out the named signers or, if none are named, about a tenth for dev and a fifth for test."""
+    signers = _signers(samples, seed)
+    if dev or test:
+        place = _named("signer", signers, dev, test)
+    else:
+        place = {}
+        for split, share in _SIGNER_SHARES.items():
+            count = min(max(1, round(share * len(signers))), len(signers) - len(place) - 1)
+            place |= dict.fromkeys(signers[len(place) :][:count], split)
+    return _dealt("signers", samples, lambda sample: place.get(sample.signer or "", "train"))
+
+
+def signer_folds(samples: Sequence[Sample], folds: int, seed: int = 0) -> list[Protocol]:
+    """Cross-validation: each signer is tested in exactly one of the protocols."""
+    signers = _signers(samples, seed)
+    if not 2 <= folds <= len(signers):
+        raise InputError(f"--folds must be from 2 to the number of signers, {len(signers)}.")
+    return [by_signer(samples, [], test) for test in sorted(sorted(signers[at::folds]) for at in range(folds))]
+
+
+def by_sentence(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[str], seed: int = 0) -> Protocol:
+    """Hold out the named sentences or, if none are named, ones whose glosses training still covers."""
+    samples = [sample for sample in samples if _sentence(sample)]
+    if dev or test:
+        place = _named("sentence", list(dict.fromkeys(map(_sentence, samples))), dev, test)
+    else:
+        place = _choose_sentences(samples, random.Random(seed))
+    # A label can recur under another sentence id. It then belongs to the most held-out split.
+    owner: dict[Glosses, str] = {}
+    for split in ("train", "dev", "test"):
+        owner |= {each.gloss: split for each in samples if place.get(_sentence(each), "train") == split}
+    kept: list[Sample] = []
+    strays: list[Sample] = []
+    for sample in samples:
+        fits = not sample.gloss or owner[sample.gloss] == place.get(_sentence(sample), "train")
+        (kept if fits else strays).append(sample)
+    if strays:
+        ids = some(sample.id for sample in strays)
+        log.warning(f"Left out {len(strays):,} clips that repeat a held-out sentence under another id: {ids}.")
+    return _dealt("sentences", kept, lambda sample: place.get(_sentence(sample), "train"))
+
+
+def subset(splits: Splits, apart: Apart, last: int) -> Protocol:
+    """The clips of sentences numbered up to `last`, as Isharah-500 lies within Isharah-2000.
+
+    A clip with no sentence id, such as an anonymous test clip, is left out.
+    """
+    numbers = {sample.sentence for samples in splits.values() for sample in samples if sample.sentence}
+    if not numbers or not all(number.isdecimal() for number in numbers):
+        raise InputError("A subset needs a 'sentence' column of whole numbers.")
+    place = {sample.id: split for split, samples in splits.items() for sample in samples}
+    kept = [each for samples in splits.values() for each in samples if each.sentence and int(each.sentence) <= last]
+    return _dealt(apart, kept, lambda sample: place[sample.id])
+
+
+def _sentence(sample: Sample) -> str:
+    return sample.sentence or " ".join(sample.gloss) or sample.text or ""
+
+
+def _signers(samples: Sequence[Sample], seed: int) -> list[str]:
+    """Every signer, in a seeded order."""
+    signers = sorted({sample.signer for sample in samples if sample.signer and (sample.gloss or sample.text)})
+    if len(signers) < 2:
+        raise InputError("Splitting by signer needs a 'signer' column and labelled clips of two signers or more.")
+    random.Random(seed).shuffle(signers)
+    return signers
+
+
+def _dealt(apart: Apart, samples: Sequence[Sample], place: Callable[[Sample], str]) -> Protocol:
+    if apart == "signers" and (nameless := [sample.id for sample in samples if not sample.signer]):
+        log.warning(f"Left out {len(nameless):,} clips that have no signer: {some(nameless)}.")
+        samples = [sample for sample in samples if sample.signer]
+    splits = defaultdict(list)
+    for sample in samples:
+        splits[place(sample)].append(sample)
+    if "train" not in splits:
+        raise InputError("That would leave no clips to train on.")
+    return from_splits(splits, apart)
+
+
+def _named(kind: str, known: Sequence[str], dev: Sequence[str], test: Sequence[str]) -> dict[str, str]:
+    """The split of each named value. A number matches with or without leading zeros, and 4-9 is a range."""
+    place: dict[str, str] = {}
+    for split, names in (("dev", dev), ("test", test)):
+        for name in names:
+            matches = [name] if name in known else []
+            if not matches and (span := re.fullmatch(r"(\d+)(?:-(\d+))?", name)):
+                numbers = range(int(span[1]), int(span[2] or span[1]) + 1)
+                matches = [value for value in known if value.isdecimal() and int(value) in numbers]
+            if not matches:
+                raise unknown(kind, name, sorted(known))
+            for value in matches:
+                if place.setdefault(value, split) != split:
+                    raise InputError(f"The {kind} '{value}' is named for both dev and test.")
+    return place
+
+
+def _choose_sentences(samples: Sequence[Sample], rng: random.Random) -> dict[str, str]:
+    groups = _same_sentences(samples)
+    rng.shuffle(groups)
+    glosses = [{gloss for sample in group for gloss in sample.gloss} for group in groups]
+    in_training = Counter(gloss for own in glosses for gloss in own)
+    wanted = 2 * max(1, round(_SENTENCE_SHARE * len(groups)))
+    held: list[list[Sample]] = []
+    for group, own in zip(groups, glosses, strict=True):
+        if len(held) < min(wanted, len(groups) - 1) and all(in_training[gloss] > 1 for gloss in own):
+            in_training.subtract(own)
+            held.append(group)
+    if not held:
+        raise InputError("Every sentence has a gloss that no other has. Name the ones to hold out with --test.")
+    return {_sentence(each): ("test", "dev")[at % 2] for at, group in enumerate(held) for each in group}
+
+
+def _same_sentences(samples: Sequence[Sample]) -> list[list[Sample]]:
+    """Groups of samples, joined wherever two share a sentence id or a gloss sequence."""
+    parent: dict[Hashable, Hashable] = {}
+
+    def root(key: Hashable) -> Hashable:
+        while parent.setdefault(key, key) != key:
+            parent[key] = parent[parent[key]]
+            key = parent[key]
+        return key
+
+    for sample in samples:
+        if sample.gloss:
+            parent[root(sample.gloss)] = root(_sentence(sample))
+    groups = defaultdict(list)
+    for sample in samples:
+        groups[root(_sentence(sample))].append(sample)
+    return list(groups.values())

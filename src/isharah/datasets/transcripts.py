@@ -1,0 +1,142 @@
+"""References and system outputs, in the forms that people hand them round."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from isharah.core.errors import InputError, raise_all, some
+from isharah.core.log import log
+from isharah.core.records import Sample
+from isharah.core.text import Glosses, decode, split_glosses
+from isharah.datasets.importers import phoenix
+from isharah.datasets.importers.isharah import with_id_fields
+from isharah.datasets.importers.source import row_samples
+from isharah.formats import nist
+from isharah.formats.table import TABLE_SUFFIXES, NoHeaderError, parse_table
+
+_MAX_UNZIPPED = 256 << 20  # bytes
+
+
+@dataclass(frozen=True)
+class Transcripts:
+    source: str
+    samples: list[Sample]
+    has_ids: bool = True  # false for line-aligned text, whose ids are line numbers
+    blank_is_unlabelled: bool = False  # where otherwise it is a stretch with no signs
+    segments: list[nist.Segment] | None = None  # of an STM, to deal a CTM's words into
+
+
+def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transcripts:
+    """A table, a zip holding one, STM, CTM, or text with one sentence a line."""
+    source, content = _unzipped(path) if path.suffix.lower() == ".zip" else (str(path), path.read_bytes())
+    suffix = Path(source).suffix.lower()
+    if not content:
+        raise InputError(f"{source} is empty.")
+    if suffix == ".stm":
+        segments = nist.parse_stm(decode(content, source), source)
+        return _checked(Transcripts(source, nist.scored(segments), segments=segments))
+    if suffix == ".ctm":
+        samples = nist.parse_ctm(decode(content, source), source, reference.segments if reference else None)
+        return _checked(Transcripts(source, samples))
+    try:
+        table = parse_table(content, source, phoenix.KEYS)
+        if suffix not in TABLE_SUFFIXES and len(table.columns) == 1:  # a line of text that reads "name"
+            raise NoHeaderError(source)
+    except NoHeaderError:
+        if suffix in TABLE_SUFFIXES:
+            raise
+        return _lines(decode(content, source), source)
+    table = phoenix.labels(table) if phoenix.is_labels(table) else table
+    table.require("id")
+    table.require("gloss")
+    problems: list[str] = []
+    samples = [with_id_fields(sample) for sample in row_samples(table, problems).values()]
+    raise_all(source, problems)
+    return Transcripts(source, samples, blank_is_unlabelled=True)
+
+
+def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosses]:
+    """The hypothesis for each of the reference's ids. Any that is missing or extra is an error."""
+    if not (reference.has_ids and hypothesis.has_ids):
+        if len(reference.samples) != len(hypothesis.samples):
+            raise InputError(
+                f"{reference.source} has {len(reference.samples):,} sentences but {hypothesis.source} has "
+                f"{len(hypothesis.samples):,}. Text without ids is matched line by line."
+            )
+        return {ours.id: theirs.gloss for ours, theirs in zip(reference.samples, hypothesis.samples, strict=True)}
+    given = {sample.id: sample.gloss for sample in hypothesis.samples}
+    expected = {sample.id if sample.id in given else sample.original_id: sample.id for sample in reference.samples}
+    faults = []
+    if missing := [each for each in expected if each not in given]:
+        hint = (
+            " (in a CTM, give a clip with no output the word [EMPTY])"
+            if hypothesis.source.lower().endswith(".ctm")
+            else ""
+        )
+        faults.append(f"lacks {len(missing):,} ids of {reference.source}: {some(missing)}{hint}")
+    if extra := [each for each in given if each not in expected]:
+        faults.append(f"has {len(extra):,} ids that {reference.source} lacks: {some(extra)}")
+    if faults:
+        raise InputError(f"{hypothesis.source} {'; and '.join(faults)}.")
+    return {sample_id: given[key] for key, sample_id in expected.items()}
+
+
+def labelled(reference: Transcripts) -> list[Sample]:
+    """The samples that can be scored."""
+    blank = [sample.id for sample in reference.samples if reference.blank_is_unlabelled and not sample.gloss]
+    if len(blank) == len(reference.samples):
+        raise InputError(f"{reference.source} has no glosses, so there is nothing to score against.")
+    if blank:
+        log.warning(f"{len(blank):,} clips of {reference.source} have no glosses and are not scored: {some(blank)}.")
+    return [sample for sample in reference.samples if sample.gloss or not blank]
+
+
+def read_sentences(path: Path) -> list[str]:
+    """Gloss strings: a table's 'gloss' column, or the lines of a text file."""
+    content = path.read_bytes()
+    try:
+        sentences = [row.get("gloss", "") for row in parse_table(content, str(path), ("gloss",)).rows.values()]
+    except NoHeaderError:
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            raise
+        sentences = [" ".join(sample.gloss) for sample in _lines(decode(content, path), str(path)).samples]
+    if not any(sentences):
+        raise InputError(f"{path} lists no sentences.")
+    return [sentence for sentence in sentences if sentence]
+
+
+def _lines(text: str, source: str) -> Transcripts:
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+    if any(all(separator in line for line in lines if line) for separator in "|\t") and any(lines):
+        raise InputError(f"{source} looks like a table, but has no header row with 'id' and 'gloss'.")
+    return Transcripts(
+        source, [Sample(str(at), split_glosses(line)) for at, line in enumerate(lines, 1)], has_ids=False
+    )
+
+
+def _checked(transcripts: Transcripts) -> Transcripts:
+    seen: set[str] = set()
+    for sample in transcripts.samples:
+        if sample.id in seen:
+            raise InputError(f"{transcripts.source}: the id '{sample.id}' occurs twice.")
+        seen.add(sample.id)
+    return transcripts
+
+
+def _unzipped(path: Path) -> tuple[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [
+                member
+                for member in archive.infolist()
+                if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+            ]
+            if len(members) != 1:
+                names = some(member.filename for member in members) or "nothing"
+                raise InputError(f"{path} should hold one file to score, but holds: {names}.")
+            if members[0].file_size > _MAX_UNZIPPED:
+                raise InputError(f"{path} unpacks to more than the limit of {_MAX_UNZIPPED >> 20} MB.")
+            return f"{path}/{members[0].filename}", archive.read(members[0])
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        raise InputError(f"{path} is not a readable zip: {error}.") from None
