@@ -1,1 +1,19 @@
-"""Networks."""
+"""Networks. A new model is one file and one line in `PRESETS`."""
+
+from isharah.core.errors import unknown
+from isharah.models import pose, pose_transformer
+from isharah.models.recogniser import Preset
+from isharah.models.settings import DataSize
+
+PRESETS = {
+    "pose": pose.PRESET,
+    "pose-transformer": pose_transformer.PRESET,
+}
+
+ISHARAH_2000 = DataSize(clips=19_500, glosses=92_000, frames=19_500 * 186)  # its signer-independent training set
+
+
+def find_preset(name: str) -> Preset:
+    if name not in PRESETS:
+        raise unknown("model", name, PRESETS)
+    return PRESETS[name]

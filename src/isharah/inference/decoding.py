@@ -1,0 +1,65 @@
+"""From per-step class scores to a sequence of classes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from heapq import nlargest
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from isharah.models.recogniser import BLANK, Labels, ctc
+
+Classes = tuple[int, ...]
+
+BEAM = 10
+_UNLIKELY = 1e-3  # a gloss below this probability at a step starts no new prefix there
+_LIST_MARGIN = 10.0  # nats by which the open answer must beat every listed sentence to be preferred
+
+
+def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float = _UNLIKELY) -> Classes:
+    """CTC prefix beam search over [steps, classes]. A gloss repeated across a blank stays repeated."""
+    # For each prefix, the probability of its paths that end in a blank, and in its last gloss.
+    prefixes: dict[Classes, list[float]] = {(): [1.0, 0.0]}
+    for step in np.exp(log_probs, dtype=np.float64):
+        likely = np.flatnonzero(step >= min(floor, step.max()))
+        if len(likely) > beam:
+            likely = likely[np.argpartition(step[likely], -beam)[-beam:]]
+        glosses = [(gloss, step.item(gloss)) for gloss in likely.tolist() if gloss != BLANK]
+        grown: dict[Classes, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        for prefix, (in_blank, in_gloss) in prefixes.items():
+            last = prefix[-1] if prefix else BLANK
+            same = grown[prefix]
+            same[0] += (in_blank + in_gloss) * step.item(BLANK)
+            same[1] += in_gloss * step.item(last)
+            for gloss, probability in glosses:
+                grown[*prefix, gloss][1] += (in_blank if gloss == last else in_blank + in_gloss) * probability
+        best = nlargest(beam, grown.items(), key=lambda item: item[1][0] + item[1][1])
+        scale = sum(best[0][1])  # keeps long clips from underflowing
+        prefixes = {prefix: [in_blank / scale, in_gloss / scale] for prefix, (in_blank, in_gloss) in best}
+    return next(iter(prefixes))
+
+
+class SentenceList:
+    """Moves an open answer to the likeliest of a fixed list of sentences, unless none of them fits."""
+
+    def __init__(self, sentences: Sequence[Classes]) -> None:
+        self.sentences = list(sentences)
+        self._labels = _as_labels(self.sentences)
+
+    def choose(self, log_probs: Tensor, open_answer: Classes) -> Classes:
+        costs = _costs(log_probs, self._labels)
+        best = int(costs.argmin())
+        fits = costs[best] <= _costs(log_probs, _as_labels([open_answer]))[0] + _LIST_MARGIN
+        return self.sentences[best] if fits else open_answer
+
+
+def _as_labels(sentences: Sequence[Classes]) -> Labels:
+    classes = torch.tensor([gloss for sentence in sentences for gloss in sentence], dtype=torch.long)
+    return Labels(classes, [len(sentence) for sentence in sentences])
+
+
+def _costs(log_probs: Tensor, labels: Labels) -> Tensor:
+    count = len(labels.lengths)
+    return ctc(log_probs.expand(count, -1, -1), torch.full((count,), len(log_probs)), labels)

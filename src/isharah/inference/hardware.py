@@ -1,0 +1,21 @@
+"""Choosing a device, and a precision that it is fast at."""
+
+import torch
+
+from isharah.models.settings import Settings
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def training_dtype(device: torch.device, settings: Settings) -> torch.dtype:
+    """A 16-bit type where the hardware computes in it natively; emulation is slower than float32."""
+    if settings.precision == "fp32":
+        return torch.float32
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,103 @@
+"""The run folder: a model with all that it needs, and a record of what trained it."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from isharah.core.errors import InputError
+from isharah.core.files import Stored, atomic, read_stored, write_stored
+from isharah.core.layouts import Layout
+from isharah.core.text import Glosses
+from isharah.models import ISHARAH_2000, find_preset
+from isharah.models.recogniser import Recogniser
+from isharah.models.settings import Settings
+
+MARKER = "run.json"
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything that decides a training. A run resumes only under an equal recipe."""
+
+    model: str
+    settings: dict[str, Any]
+    minutes: float | None  # if given, it replaces the settings' epochs
+    seed: int
+    data: str  # a digest of the clips and their labels
+    init: str | None  # a digest of the weights that it started from
+
+
+class RunInfo(Stored, frozen=True, kw_only=True):
+    recipe: Recipe
+    vocabulary: list[str]  # class 0 is the blank, so a gloss's class is its place here plus one
+    layout: Layout
+    fps: float | None  # of the training data
+    version: str  # of isharah
+    outcome: str | None = None  # how the weights were chosen; None until training has finished
+
+    @property
+    def settings(self) -> Settings:
+        return find_preset(self.recipe.model).settings(ISHARAH_2000).with_changes(self.recipe.settings)
+
+    @property
+    def classes(self) -> dict[str, int]:
+        return {gloss: at for at, gloss in enumerate(self.vocabulary, 1)}
+
+    def build(self) -> Recogniser:
+        """The network, with fresh weights."""
+        return find_preset(self.recipe.model).build(self.settings, len(self.vocabulary) + 1, self.layout)
+
+
+class Seen(Stored, frozen=True):
+    """What trained a run, and every run that it started from."""
+
+    digests: set[str]
+    sentences: set[Glosses]
+
+
+class Run:
+    def __init__(self, path: Path) -> None:
+        if not (path / MARKER).is_file():
+            raise InputError(f"{path} is not a run folder. Make one with `isharah train`.")
+        self.path = path
+        self.info = read_stored(path / MARKER, RunInfo)
+        self.weights_file = path / "model.safetensors"
+
+    @classmethod
+    def create(cls, path: Path, info: RunInfo, seen: Seen) -> "Run":
+        with atomic(path) as draft:
+            write_stored(draft / MARKER, info)
+            write_stored(draft / "seen.json", seen, indent=-1)
+        return cls(path)
+
+    def seen(self) -> Seen:
+        return read_stored(self.path / "seen.json", Seen)
+
+    def finish(self, outcome: str) -> None:
+        self.info = msgspec.structs.replace(self.info, outcome=outcome)
+        write_stored(self.path / MARKER, self.info)
+
+    def load_network(self) -> Recogniser:
+        if not self.weights_file.is_file():
+            raise InputError(f"{self.path} has no weights yet. Run its `isharah train` command again to finish it.")
+        network = self.info.build()
+        try:
+            network.load_state_dict(read_tensors(self.weights_file))
+        except RuntimeError:
+            raise InputError(f"{self.weights_file} doesn't fit the model that {MARKER} describes.") from None
+        return network.eval()
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}))

@@ -1,0 +1,173 @@
+"""`pose`, the default recogniser: small, quick to train, and the same for left- and right-handed signers."""
+
+import math
+from typing import Annotated, ClassVar
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from isharah.core.layouts import Layout
+from isharah.models.hands import average
+from isharah.models.pose_features import PoseFeatures, Signing
+from isharah.models.recogniser import BLANK, Length, Output, Preset, Recogniser, within
+from isharah.models.settings import Count, DataSize, Settings, Share
+
+_STEPS_PER_GLOSS = 6.5  # enough for a signer twice as fast, and no more, since steps are what costs time
+_KERNEL = 5
+# Attention heads, by how fast their interest falls with distance and which way they look. There
+# are no absolute positions, so the network can't learn a sentence by where its signs fall.
+_HEADS = ((0.05, -1), (0.05, 1), (0.2, 0), (0.02, 0))
+
+
+class PoseSettings(Settings, frozen=True, kw_only=True):
+    ARCHITECTURE: ClassVar[tuple[str, ...]] = ("width", "hand_width", "depth", "attention", "merge")
+
+    width: Annotated[int, msgspec.Meta(ge=8, le=4096, multiple_of=4)]
+    hand_width: Count
+    depth: Count  # convolution blocks
+    attention: Annotated[int, msgspec.Meta(ge=0)]  # how many of the last blocks also attend
+    merge: Count  # frames to an output step
+    dropout: Share = 0.1
+    mirror: Share = 0.05  # the share of training clips shown the wrong way round
+
+
+def settings_for(size: DataSize) -> PoseSettings:
+    width, hand_width, depth = (
+        (128, 96, 5) if size.glosses < 15_000 else (192, 128, 6) if size.glosses < 60_000 else (256, 128, 7)
+    )
+    stride = size.frames / size.glosses / _STEPS_PER_GLOSS
+    frame_step = max(1, round(stride / 3))
+    batch_clips = min(max(math.sqrt(size.clips) * 0.8, 8), 64)
+    return PoseSettings(
+        width=width,
+        hand_width=hand_width,
+        depth=depth,
+        attention=2,
+        merge=max(1, round(stride / frame_step)),
+        frame_step=frame_step,
+        epochs=round(min(max(3500 / math.sqrt(size.clips), 30), 200)),
+        batch_frames=round(batch_clips * size.frames / size.clips / frame_step * 1.15),
+        optimiser="muon",
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        clip_norm=5,
+        schedule="linear",
+        precision="fp32" if width < 256 else "auto",
+        speed=0.75,
+        distortion=1,
+        occlusion=0.5,
+        reorder=0.3,
+    )
+
+
+class Convolution(nn.Module):
+    """A gated depthwise convolution over time."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.expand = nn.Linear(width, 2 * width)
+        # Two-dimensional, so that [clips, steps, width] is its fast channels-last order without a copy.
+        self.mix = nn.Conv2d(width, width, (1, _KERNEL), padding=(0, _KERNEL // 2), groups=width)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, real: Tensor) -> Tensor:
+        gated = F.glu(self.expand(self.norm(x))) * real
+        mixed = self.mix(gated[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
+        out: Tensor = self.project(F.silu(mixed))
+        return out
+
+
+class Attention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.expand = nn.Linear(width, 3 * width)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, bias: Tensor) -> Tensor:
+        query, key, value = self.expand(self.norm(x)).unflatten(-1, (3, len(_HEADS), -1)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query, key, value, bias.to(query.dtype))
+        out: Tensor = self.project(attended.transpose(1, 2).flatten(2))
+        return out
+
+
+class PoseRecogniser(Recogniser):
+    def __init__(self, settings: PoseSettings, classes: int, layout: Layout) -> None:
+        super().__init__()
+        self.settings = settings
+        self.features = PoseFeatures(layout)
+        self.points = self.features.points
+        example = self.features(torch.zeros(1, 2, len(layout), 2))
+        hands, hand_inputs = example.hands.flat().shape[2:]
+        width, hand_width = settings.width, settings.hand_width
+        self.handedness = nn.Sequential(nn.Linear(hands * hand_inputs, 32), nn.SiLU(), nn.Linear(32, 1, bias=False))
+        self.hand = nn.Sequential(
+            nn.Linear(hand_inputs, hand_width), nn.SiLU(), nn.Linear(hand_width, hand_width), nn.SiLU()
+        )
+        self.merge = nn.Linear(settings.merge * hands * hand_width, width)
+        self.body = None
+        if example.body is not None:
+            body_inputs = example.body.flat().flatten(2).shape[-1]
+            self.body = nn.Sequential(nn.Linear(body_inputs, width // 2), nn.SiLU(), nn.Linear(width // 2, width))
+        self.blocks = nn.ModuleList()
+        for remaining in range(settings.depth, 0, -1):
+            self.blocks.extend([Convolution(width), *([Attention(width)] if remaining <= settings.attention else [])])
+        self.norm = nn.LayerNorm(width)
+        self.classifier = nn.Linear(width, classes)
+        with torch.no_grad():  # start at blank's real share, so that no layer is spent on learning it
+            self.classifier.bias[BLANK] = math.log(2 * classes)
+
+    def steps(self, frames: Length) -> Length:
+        return (frames + self.settings.merge - 1) // self.settings.merge
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        hidden = [*self.hand[2].parameters(), *self.merge.parameters(), *self.blocks.parameters()]
+        return [weight for weight in hidden if weight.ndim == 2]
+
+    def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
+        merge = self.settings.merge
+        padding = self.steps(keypoints.shape[1]) * merge - keypoints.shape[1]
+        signing = self.features(F.pad(keypoints, (0, 0, 0, 0, 0, padding), value=math.nan))
+        steps = self.steps(lengths)
+        real = within(steps, self.steps(keypoints.shape[1]))[..., None].float()
+
+        usual = self._usual_way_round(signing, real)
+        flip = usual < 0
+        if self.training:
+            flip = flip ^ (torch.rand_like(usual) < self.settings.mirror)
+        hands = self.hand(signing.hands.mirrored(signing.hand_order, flip).flat())
+        x = self.merge(hands.reshape(hands.shape[0], real.shape[1], -1)).float()
+        if self.body is not None:
+            x = x + self.body(signing.body.every(merge).mirrored(signing.body_order, flip).flat().flatten(2))
+
+        bias = _attention_bias(real)
+        for block in self.blocks:
+            update = block(x, bias if isinstance(block, Attention) else real)
+            x = x + F.dropout(update, self.settings.dropout, self.training)
+        log_probs = self.classifier(self.norm(x)).float().log_softmax(-1)
+        return Output(log_probs, steps, F.softplus(-usual).mean())
+
+    def _usual_way_round(self, signing: Signing, real: Tensor) -> Tensor:
+        """[clips]: the log-odds that a clip is the way round that most training clips are.
+
+        A mirror negates it exactly, so a left-handed signer reaches the network as a right-handed one.
+        It needs no labels: the training clips as they come are the positives.
+        """
+        hands = signing.hands.every(self.settings.merge)
+        mirrored = hands.mirrored(signing.hand_order, torch.ones_like(real[:, 0, 0], dtype=torch.bool))
+        evidence = self.handedness(hands.flat().flatten(2)) - self.handedness(mirrored.flat().flatten(2))
+        return average(evidence.float(), real, (1,))[:, 0, 0]
+
+
+def _attention_bias(real: Tensor) -> Tensor:
+    """[clips, heads, steps, steps]."""
+    position = torch.arange(real.shape[1], device=real.device)
+    ahead = (position[None] - position[:, None]).float()
+    heads = torch.stack([-slope * ahead.abs() - 1e4 * (ahead * side < 0) for slope, side in _HEADS])
+    return heads + (real[:, None, None, :, 0] - 1) * 1e4
+
+
+PRESET = Preset("Our own keypoint model, sized by the data. The default.", settings_for, PoseRecogniser)

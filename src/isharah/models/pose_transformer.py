@@ -1,0 +1,72 @@
+"""`pose-transformer`, the model of the Isharah challenge's starter kit, as a yardstick."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from isharah.core.layouts import Layout
+from isharah.models.hands import TINY, neighbours
+from isharah.models.recogniser import Length, Output, Preset, Recogniser, within
+from isharah.models.settings import Settings
+
+_WIDTH = 512
+_SHORTEST = 16  # frames that give one output step
+
+
+class PoseTransformer(Recogniser):
+    def __init__(self, settings: Settings, classes: int, layout: Layout) -> None:
+        super().__init__()
+        self.points = list(range(len(layout)))
+        self.part_sizes = [len(part.points) for part in layout.parts]
+        self.embed = nn.Linear(2 * len(layout), _WIDTH)
+        self.stacks = nn.ModuleList(
+            nn.ModuleList(nn.TransformerEncoderLayer(_WIDTH, 8, 2048, 0.1, batch_first=True) for _ in range(2))
+            for _ in range(4)
+        )
+        self.convolutions = nn.ModuleList(nn.Conv1d(_WIDTH, _WIDTH, 5, padding=1) for _ in range(2))
+        self.bottleneck = nn.Sequential(nn.Linear(_WIDTH, 128), nn.Dropout(0.2))
+        self.classifier = nn.Linear(128, classes)
+
+    def steps(self, frames: Length) -> Length:
+        return (frames // 2 - 2) // 2 - 2
+
+    def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
+        keypoints = F.pad(keypoints, (0, 0, 0, 0, 0, max(0, _SHORTEST - keypoints.shape[1])), value=torch.nan)
+        frames, steps = keypoints.shape[1], self.steps(lengths).clamp_min(0)
+        parts = [_unit_box(part) for part in keypoints.split(self.part_sizes, 2)]
+        x = self.embed(torch.cat(parts, 2).flatten(2)) + _sinusoids(frames, keypoints.device)
+        padding = None if len(lengths) == 1 and lengths[0] == frames else ~within(lengths, frames)
+        for index, stack in enumerate(self.stacks):
+            skipped = x
+            for layer in stack.children():
+                x = layer(x, src_key_padding_mask=padding)
+            x = x + skipped if index else x
+        x = x.transpose(1, 2)
+        for convolution in self.convolutions:
+            x, lengths = F.avg_pool1d(x, 2), lengths // 2
+            x, lengths = convolution(x * within(lengths, x.shape[2])[:, None]), lengths - 2
+        return Output(self.classifier(self.bottleneck(x.transpose(1, 2))).float().log_softmax(-1), steps)
+
+
+def _unit_box(part: Tensor) -> Tensor:
+    """Centre and scale a part, frame by frame. Where it is missing it repeats its last value."""
+    found = ~part.isnan()
+    low = torch.where(found, part, torch.inf).amin(2, keepdim=True)
+    high = torch.where(found, part, -torch.inf).amax(2, keepdim=True)
+    boxed = torch.where(found, (part - (low + high) / 2) / (high - low).amax(3, keepdim=True).clamp_min(TINY), 0)
+    last_seen = neighbours(found.any(2, keepdim=True))[0]
+    return boxed.gather(1, last_seen.expand_as(boxed))
+
+
+def _sinusoids(frames: int, device: torch.device) -> Tensor:
+    angles = torch.arange(frames, device=device)[:, None] / 10_000 ** (
+        torch.arange(0, _WIDTH, 2, device=device) / _WIDTH
+    )
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+PRESET = Preset(
+    "The challenge starter kit's Transformer, with its plain settings. A yardstick.",
+    lambda _: Settings(precision="fp32"),
+    PoseTransformer,
+)

@@ -1,0 +1,57 @@
+"""All that a stopped training needs to go on as if it hadn't stopped, in one safetensors file."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from isharah.inference.run import read_tensors, write_tensors
+
+
+class State(msgspec.Struct):
+    """Where a training stands."""
+
+    step: int = 0
+    epoch: int = 0
+    batch: int = 0  # within the epoch
+    progress: float = 0.0  # the share of the schedule done
+    seconds: float = 0.0
+    clips: int = 0  # trained on, counting each epoch's
+    checks: int = 0  # of the dev split that have fallen due
+    check_seconds: float = 0.0  # that the last one took
+    alignments: int = 0
+    best_wer: float | None = None
+    best_epoch: int = 0
+    log_bytes: int = 0  # of the metrics log that this state accounts for
+
+
+def save_checkpoint(
+    path: Path, state: State, network: nn.Module, optimisers: Sequence[Optimizer], joins: Tensor
+) -> None:
+    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    for at, optimiser in enumerate(optimisers):
+        for parameter, entries in optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser{at}/{parameter}/{name}": tensor for name, tensor in entries.items()}
+    encoded = torch.frombuffer(bytearray(msgspec.json.encode(state)), dtype=torch.uint8)
+    write_tensors(path, {**tensors, "joins/": joins, "state/": encoded})
+
+
+def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], joins: Tensor) -> State:
+    """Fills the network, the optimisers and `joins` in place."""
+    sections: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, tensor in read_tensors(path).items():
+        section, name = key.split("/", 1)
+        sections[section][name] = tensor.clone()  # not left mapped to a file that will be replaced
+    network.load_state_dict(sections["network"])
+    for at, optimiser in enumerate(optimisers):
+        state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in sections[f"optimiser{at}"].items():
+            parameter, name = key.split("/")
+            state[int(parameter)][name] = tensor
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": dict(state)})
+    joins.copy_(sections["joins"][""])
+    return msgspec.json.decode(sections["state"][""].numpy().tobytes(), type=State)

@@ -1,0 +1,40 @@
+"""Which clips can be trained on, and why the others can't."""
+
+from collections.abc import Callable, Sequence
+
+from isharah.core.errors import InputError, some
+from isharah.core.log import log
+from isharah.core.records import Sample
+from isharah.datasets.dataset import Dataset
+
+
+def keep(
+    samples: Sequence[Sample], passes: Callable[[Sample], object], fault: str, kind: str = "training"
+) -> list[Sample]:
+    """The samples that pass. The others are named, and it is an error if that is all of them."""
+    kept: list[Sample] = []
+    failed: list[Sample] = []
+    for sample in samples:
+        (kept if passes(sample) else failed).append(sample)
+    if failed and not kept and kind == "training":
+        raise InputError(f"There is nothing to train on: all {len(failed):,} training clips {fault}.")
+    if failed:
+        log.warning(f"Left out {len(failed):,} {kind} clips that {fault}: {some(sample.id for sample in failed)}.")
+    return kept
+
+
+def labelled_with_keypoints(dataset: Dataset, samples: Sequence[Sample], kind: str) -> list[Sample]:
+    samples = keep(samples, lambda sample: sample.gloss, "have no glosses", kind)
+    return keep(samples, lambda sample: sample.id in dataset.keypoints, "have no keypoints", kind)
+
+
+def trainable(dataset: Dataset, samples: Sequence[Sample], held_out: Sequence[Sample]) -> list[Sample]:
+    """Also leaves out copies of held-out clips, which would otherwise bar the run from being scored."""
+    samples = labelled_with_keypoints(dataset, samples, "training")
+    samples = keep(samples, lambda sample: dataset.keypoints[sample.id].any_hand, "show no hands")
+    reserved = {digest for sample in held_out for digest in dataset.digests(sample)}
+    return keep(
+        samples,
+        lambda sample: reserved.isdisjoint(dataset.digests(sample)),
+        "are copies of dev or test clips",
+    )

@@ -1,0 +1,77 @@
+"""Optimisers and learning-rate schedules."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from isharah.models.recogniser import Recogniser
+from isharah.models.settings import Settings
+
+_WARM_UP, _COOL_DOWN = 0.05, 0.7  # shares of the whole schedule
+
+
+class Muon(Optimizer):
+    """Momentum whose update to each matrix is made near-orthogonal (Jordan et al., 2024).
+
+    torch's own iterates in bfloat16, one matrix at a time, which costs a CPU more than the rest of
+    a step. This one stacks matrices of one shape, in the type that the device is fast at.
+    """
+
+    _GAIN = 3.3  # an orthogonal update has smaller entries than Adam's, so that both can take one rate
+    _MOMENTUM = 0.9
+    _ITERATIONS = 4
+
+    def __init__(self, matrices: Iterable[nn.Parameter], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "weight_decay": weight_decay})
+        self.dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            weights, rate = group["params"], group["lr"]
+            gradients = torch.stack([weight.grad for weight in weights])
+            momentum = self.state[weights[0]].setdefault("momentum", torch.zeros_like(gradients))
+            momentum.lerp_(gradients, 1 - self._MOMENTUM)
+            updates = self._orthogonalised(gradients.lerp_(momentum, self._MOMENTUM))
+            rows, columns = weights[0].shape
+            torch._foreach_mul_(weights, 1 - rate * group["weight_decay"])
+            torch._foreach_add_(weights, updates.unbind(), alpha=-rate * self._GAIN * max(1, rows / columns) ** 0.5)
+
+    def _orthogonalised(self, matrices: Tensor) -> Tensor:
+        """Newton-Schulz steps that push every singular value of [count, rows, columns] towards 1."""
+        tall = matrices.shape[1] > matrices.shape[2]
+        x = matrices.mT if tall else matrices
+        x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)).to(self.dtype)
+        for _ in range(self._ITERATIONS):
+            gram = x @ x.mT
+            x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        return (x.mT if tall else x).float()
+
+
+def build_optimisers(network: Recogniser, settings: Settings, dtype: torch.dtype) -> list[Optimizer]:
+    """Together they hold every parameter once."""
+    rate, decay = settings.learning_rate, settings.weight_decay
+    if settings.optimiser == "adam":
+        return [torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)]
+    matrices = network.hidden_matrices() if settings.optimiser == "muon" else []
+    rest = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
+    groups: list[dict[str, Any]] = [
+        {"params": [weight for weight in rest if weight.ndim > 1]},
+        {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
+    ]
+    adam = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
+    return [adam, Muon(matrices, rate, decay, dtype)] if matrices else [adam]
+
+
+def learning_rate(settings: Settings, progress: float) -> float:
+    """The rate when a share `progress` of the training is done, be that counted in epochs or in minutes."""
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    return settings.learning_rate * min(progress / _WARM_UP + 0.01, 1, (1 - progress) / _COOL_DOWN)
