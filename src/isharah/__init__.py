@@ -1,3 +1,54 @@
-"""Continuous sign language recognition."""
+"""Continuous sign language recognition. Each name here loads its code on first use, so importing is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from isharah.core.errors import InputError as InputError
+    from isharah.core.records import Prediction as Prediction
+    from isharah.datasets.audit import audit as audit
+    from isharah.datasets.dataset import Dataset as Dataset
+    from isharah.datasets.dataset import load_dataset as load_dataset
+    from isharah.datasets.importers import import_dataset as import_dataset
+    from isharah.inference.model import Model as Model
+    from isharah.inference.model import load_model as load_model
+    from isharah.metrics.scoring import Score as Score
+    from isharah.workflows.extract import extract as extract
+    from isharah.workflows.predict import evaluate as evaluate
+    from isharah.workflows.predict import predict as predict
+    from isharah.workflows.score import compare as compare
+    from isharah.workflows.score import score as score
+    from isharah.workflows.split import split as split
+    from isharah.workflows.stats import stats as stats
+    from isharah.workflows.train import train as train
+else:
+    _HOMES = {
+        "InputError": "core.errors",
+        "Prediction": "core.records",
+        "audit": "datasets.audit",
+        "Dataset": "datasets.dataset",
+        "load_dataset": "datasets.dataset",
+        "import_dataset": "datasets.importers",
+        "Model": "inference.model",
+        "load_model": "inference.model",
+        "Score": "metrics.scoring",
+        "extract": "workflows.extract",
+        "evaluate": "workflows.predict",
+        "predict": "workflows.predict",
+        "compare": "workflows.score",
+        "score": "workflows.score",
+        "split": "workflows.split",
+        "stats": "workflows.stats",
+        "train": "workflows.train",
+    }
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'isharah' has no attribute '{name}'")
+        return getattr(import_module(f"isharah.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,1 +1,67 @@
-"""The command line."""
+"""The command line: parse, call, print. Commands import their work when run, so that `--help` is instant."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from isharah import __version__
+from isharah.cli import data, models, scores
+from isharah.core.errors import InputError
+from isharah.core.log import log
+
+app = typer.Typer(
+    help="Continuous sign language, from phone recordings to a benchmarked recogniser. Start with `isharah demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(models.demo)
+app.command("import")(data.import_)
+for command in (
+    data.extract,
+    data.split,
+    data.stats,
+    data.audit,
+    models.models,
+    models.train,
+    models.evaluate,
+    models.predict,
+    scores.score,
+    scores.compare,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"isharah {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    pass
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar swaps the stream to print above itself.
+        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+def main(args: list[str] | None = None) -> None:
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(args, prog_name="isharah")
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and named else error
+        print(f"Error: {cause}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,163 @@
+"""Commands that make and describe datasets."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+import isharah
+from isharah.cli.common import DatasetPath, Force, Html, Json, Protocol, print_json, print_table
+from isharah.core.errors import some
+from isharah.core.log import log
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from isharah.datasets import dataset as datasets
+
+
+def import_(
+    source: Annotated[Path, Argument(help="A table of clips, or a folder of Isharah, PHOENIX or CSL-Daily.")],
+    out: Annotated[Path, Argument(help="The dataset folder to make.")],
+    poses: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A pickle of keypoints by id. Can be repeated.")
+    ] = None,
+    media: Annotated[Path | None, Option(metavar="PATH", help="A folder or zip of clips named by id.")] = None,
+    layout: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FILE", help="isharah86, hands42, holistic, openpose67 or a TOML file."),
+    ] = None,
+    fps: Annotated[float | None, Option(metavar="N", help="The frame rate of whatever doesn't state its own.")] = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="Of the written text, such as ar.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Make a dataset from a table or a known corpus."""
+    dataset = isharah.import_dataset(
+        source, out, poses=poses or (), media=media, layout=layout, fps=fps, language=language, force=force
+    )
+    counts = {
+        "labelled": sum(bool(sample.gloss) for sample in dataset.samples.values()),
+        "keypoints": len(dataset.keypoints),
+        "video": sum(bool(sample.video) for sample in dataset.samples.values()),
+    }
+    protocols = {name: dataset.protocol(name) for name in dataset.protocols}
+    if json:
+        print_json({"clips": len(dataset), **counts, "protocols": _sizes(protocols)})
+        return
+    print(
+        f"{out}: {len(dataset):,} clips, {counts['labelled']:,} with glosses, {counts['keypoints']:,} with keypoints, {counts['video']:,} with video."
+    )
+    _print_protocols(protocols)
+
+
+def extract(
+    inputs: Annotated[
+        list[Path], Argument(metavar="DATASET | VIDEO...", help="A dataset, or videos and folders of them.")
+    ],
+    out: Annotated[Path | None, Option(metavar="DIR", help="The folder for STEM.pose files and previews.")] = None,
+    preview: Annotated[bool, Option("--preview", help="Also write each video with its skeleton drawn on.")] = False,
+    weights: Annotated[Path | None, Option(metavar="DIR", help="A folder that holds the tracker's networks.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Turn video into keypoints. Run it again to resume."""
+    done = isharah.extract(inputs, out, preview=preview, weights=weights, force=force)
+    for cause in done.failed.values():
+        log.warning(cause)
+    if json:
+        print_json(done)
+    else:
+        print(
+            f"{done.clips:,} clips ({done.kept:,} already done), {done.frames:,} frames, {len(done.failed):,} failed."
+        )
+        for hand, share in done.hands.items() if done.clips else ():
+            print(f"The {hand.replace('_', ' ')} was found in {share:.1f}% of frames.")
+        if done.poor:
+            worst = (f"{name} ({share:.0f}%)" for name, share in sorted(done.poor.items(), key=lambda item: item[1]))
+            print(f"{len(done.poor):,} clips show a hand in under half their frames: {some(worst, 20)}.")
+    if done.failed:
+        raise Exit(2)
+
+
+def split(
+    dataset: DatasetPath,
+    name: Annotated[str, Argument(help="What to call the new protocol.")],
+    by: Annotated[Literal["signer", "sentence"] | None, Option(help="What to keep apart.")] = None,
+    dev: Annotated[str, Option(metavar="A,B", help="Signers or sentences for dev; 401-450 is a range.")] = "",
+    test: Annotated[str, Option(metavar="C,D", help="Likewise for test. With neither, both are chosen for you.")] = "",
+    folds: Annotated[int | None, Option(metavar="N", help="Cross-validate by signer, as NAME-1 to NAME-N.")] = None,
+    within: Annotated[str | None, Option(metavar="P", help="Take a subset of this protocol, with --up-to.")] = None,
+    up_to: Annotated[int | None, Option(metavar="N", help="The last sentence number of the subset.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="For the automatic choice.")] = 0,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Add a protocol that keeps signers or sentences apart."""
+    from isharah.core.text import clean
+
+    held_dev, held_test = ([clean(each) for each in names.split(",") if clean(each)] for names in (dev, test))
+    added = isharah.split(
+        dataset,
+        name,
+        by=by,
+        dev=held_dev,
+        test=held_test,
+        folds=folds,
+        within=within,
+        up_to=up_to,
+        seed=seed,
+        force=force,
+    )
+    if json:
+        print_json(_sizes(added))
+    else:
+        _print_protocols(added)
+
+
+def stats(
+    dataset: DatasetPath,
+    protocol: Protocol = None,
+    html: Html = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Count clips, hours, sentences and vocabulary for each split."""
+    from isharah.reports.statistics import statistics_table
+
+    described = isharah.stats(dataset, protocol=protocol, html=html, force=force)
+    if json:
+        print_json(described)
+    else:
+        print_table(*statistics_table(described))
+
+
+def audit(dataset: DatasetPath, json: Json = False) -> None:
+    """Find leaks and faults. Exits 1 if a protocol leaks."""
+    found = isharah.audit(dataset)
+    if json:
+        print_json(found)
+    else:
+        for finding in found.findings:
+            where = f" [{finding.protocol}]" if finding.protocol else ""
+            examples = f": {some(finding.items)}" if finding.items else ""
+            print(f"{finding.level.upper():7}{where} {finding.message}{examples}.")
+        print("No protocol leaks." if found.passed else "A protocol fails to keep apart what it says it does.")
+    if not found.passed:
+        raise Exit(1)
+
+
+def _sizes(protocols: "Mapping[str, datasets.Protocol]") -> dict[str, dict[str, Any]]:
+    return {
+        name: {"apart": each.apart, "train": len(each.train), "dev": len(each.dev), "test": len(each.test)}
+        for name, each in protocols.items()
+    }
+
+
+def _print_protocols(protocols: "Mapping[str, datasets.Protocol]") -> None:
+    for name, sizes in _sizes(protocols).items():
+        print(
+            "Protocol '{name}' keeps {apart} apart: {train:,} train, {dev:,} dev and {test:,} test clips.".format(
+                name=name, **sizes
+            )
+        )

@@ -1,0 +1,176 @@
+"""Commands that train and run models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import isharah
+from isharah.cli.common import (
+    Cleanup,
+    DatasetPath,
+    Force,
+    Html,
+    Json,
+    Protocol,
+    Resample,
+    RunPath,
+    WithVideo,
+    print_json,
+    print_score,
+    print_table,
+)
+from isharah.core.errors import InputError
+from isharah.core.log import log
+
+Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of gloss sentences to prefer.")]
+
+
+def demo(
+    out: Annotated[Path, Argument(help="The folder to make.")] = Path("isharah-demo"),
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Import, train and evaluate on a small synthetic corpus."""
+    from isharah.workflows import demo as workflow
+
+    done = workflow.demo(out, force=force)
+    if json:
+        import msgspec
+
+        print_json({**msgspec.to_builtins(done.score), "commands": done.commands, "notice": done.notice})
+        return
+    print_score(done.score)
+    print(f"\n{done.notice}\n\nThe demo stood for these commands:")
+    print("\n".join(f"  {command}" for command in done.commands))
+
+
+def models(
+    classes: Annotated[int, Option(metavar="N", help="Glosses plus the blank, for counting parameters.")] = 1133,
+    json: Json = False,
+) -> None:
+    """List the presets. --json adds their settings."""
+    from isharah.workflows.presets import describe_presets
+
+    presets = describe_presets(classes)
+    if json:
+        print_json(presets)
+    else:
+        rows = [(name, preset["summary"], f"{preset['parameters']:,}") for name, preset in presets.items()]
+        print_table(("Model", "", "Parameters"), rows, left=2)
+
+
+def train(
+    dataset: DatasetPath,
+    run: Annotated[Path, Argument(help="The run folder to make or resume.")],
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="A preset from `isharah models`; pose by default.")
+    ] = None,
+    protocol: Protocol = None,
+    minutes: Annotated[float | None, Option(metavar="N", help="Fit the whole schedule into this time.")] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="Or into this many epochs, which repeats exactly on a CPU.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    init: Annotated[Path | None, Option(metavar="RUN", help="Fine-tune this run's weights.")] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")
+    ] = None,
+    with_dev: Annotated[bool, Option("--with-dev", help="Train on the dev split too, for a final run.")] = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Also log to RUN/tensorboard.")] = False,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Train a model. Run it again to resume."""
+    settings = {}
+    for change in changes or ():
+        key, equals, value = change.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not '{change}'.")
+        settings[key.strip()] = value.strip()
+    info = isharah.train(
+        dataset,
+        run,
+        model=model,
+        protocol=protocol,
+        minutes=minutes,
+        epochs=epochs,
+        seed=seed,
+        init=init,
+        settings=settings,
+        with_dev=with_dev,
+        tensorboard=tensorboard,
+        force=force,
+    ).run.info
+    if json:
+        print_json(
+            {
+                "run": str(run),
+                "model": info.recipe.model,
+                "glosses": len(info.vocabulary),
+                "outcome": info.outcome,
+            }
+        )
+    else:
+        print(f"{run}: {info.outcome}")
+
+
+def evaluate(
+    run: RunPath,
+    dataset: DatasetPath,
+    protocol: Protocol = None,
+    split: Annotated[str, Option(metavar="S", help="train, dev or test.")] = "test",
+    sentences: Sentences = None,
+    cleanup: Cleanup = None,
+    resample: Resample = None,
+    html: Html = None,
+    video: WithVideo = False,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Predict a split and score it."""
+    score = isharah.evaluate(
+        run,
+        dataset,
+        protocol=protocol,
+        split=split,
+        sentences=sentences,
+        cleanup=cleanup,
+        resample=resample,
+        html=html,
+        video=video,
+        force=force,
+    )
+    print_score(score, json)
+
+
+def predict(
+    run: RunPath,
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", help="A dataset, or videos, keypoint files and folders of them."),
+    ],
+    protocol: Protocol = None,
+    split: Annotated[str | None, Option(metavar="S", help="train, dev or test; test if a protocol is named.")] = None,
+    sentences: Sentences = None,
+    fps: Annotated[
+        float | None, Option(metavar="N", help="The frame rate of files that don't state their own.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write .csv, .json, or .zip for a challenge submission.")
+    ] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Read the glosses in clips. Prints CSV unless --out is given."""
+    from isharah.formats.predictions import predictions_csv
+
+    predictions = isharah.predict(
+        run, inputs, protocol=protocol, split=split, sentences=sentences, fps=fps, out=out, force=force
+    )
+    if out:
+        log.info(f"Wrote {len(predictions):,} predictions to {out}.")
+    if json:
+        print_json({"predictions": predictions})
+    elif not out:
+        print(predictions_csv(predictions), end="")

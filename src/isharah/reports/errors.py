@@ -1,0 +1,158 @@
+"""Where a recogniser goes wrong: the paper's Figure 9, with breakdowns."""
+
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from isharah.core.records import Poses
+from isharah.core.text import Glosses
+from isharah.metrics.scoring import Result, Score
+from isharah.metrics.wer import Edit, Errors, align_words, total
+from isharah.reports.page import (
+    MOST_BARS,
+    Bar,
+    Chart,
+    bin_label,
+    bin_width,
+    direction,
+    number,
+    ranking,
+    write_page,
+)
+
+_LISTED = 200  # clips
+_SKELETON_FRAMES = 150  # at most, for each clip
+_SKELETON_SIZE = 480  # of the canvas, in pixels
+
+
+class _Clip(NamedTuple):
+    result: Result
+    edits: list[Edit]
+    direction: str
+    skeleton: dict[str, object] | None
+    video: str | None  # base64 of an MP4
+
+
+def worst_first(results: Sequence[Result]) -> list[Result]:
+    """The clips that have errors."""
+    return sorted(
+        (each for each in results if each.errors.wrong),
+        key=lambda each: (-each.errors.wrong, each.errors.words),
+    )
+
+
+def write_errors(
+    path: Path,
+    title: str,
+    score: Score,
+    results: Sequence[Result],
+    seen: Set[Glosses] | None,
+    poses: Mapping[str, Poses],
+    videos: Mapping[str, bytes],
+) -> None:
+    wrong = worst_first(results)
+    alignments = [align_words(result.reference, result.hypothesis) for result in wrong]
+    clips = [
+        _Clip(
+            result,
+            edits,
+            direction(result.reference + result.hypothesis),
+            _skeleton(poses[result.sample.id]) if result.sample.id in poses else None,
+            base64.b64encode(videos[result.sample.id]).decode() if result.sample.id in videos else None,
+        )
+        for result, edits in zip(wrong[:_LISTED], alignments, strict=False)
+    ]
+    edits = [edit for alignment in alignments for edit in alignment]
+    kinds = {"substitution": score.substitutions, "deletion": score.deletions, "insertion": score.insertions}
+    missed = ranking(
+        "Most often deleted",
+        "Occurrences.",
+        (str(each.reference) for each in edits if each.kind == "deletion"),
+    )
+    added = ranking(
+        "Most often inserted",
+        "Occurrences.",
+        (str(each.hypothesis) for each in edits if each.kind == "insertion"),
+    )
+    write_page(
+        path,
+        "errors.html",
+        title=title,
+        score=score,
+        kinds=kinds,
+        wrong=len(wrong),
+        clips=clips,
+        breakdowns=list(_breakdowns(results, seen)),
+        confusions=Counter(
+            (each.reference, each.hypothesis) for each in edits if each.kind == "substitution"
+        ).most_common(12),
+        glosses=[chart._replace(bars=chart.bars[:12], note="Occurrences.") for chart in (missed, added) if chart.bars],
+    )
+
+
+def _breakdowns(results: Sequence[Result], seen: Set[Glosses] | None) -> Iterator[Chart]:
+    samples = [result.sample for result in results]
+    groupings: dict[str, Sequence[str | None]] = {
+        "signer": [sample.signer for sample in samples],
+        "length in glosses": _binned([str(len(result.reference)) for result in results]),
+    }
+    if seen is not None:
+        groupings["sentence"] = ["seen in training" if sample.gloss in seen else "unseen" for sample in samples]
+    for name in dict.fromkeys(name for sample in samples for name in sample.attributes):
+        groupings[name.replace("_", " ")] = _binned([sample.attributes.get(name) for sample in samples])
+    for name, values in groupings.items():
+        groups: dict[str, list[Errors]] = defaultdict(list)
+        for value, result in zip(values, results, strict=True):
+            if value is not None and result.reference:
+                groups[value].append(result.errors)
+        if groups and len(groups) <= max(MOST_BARS, len(results) // 2):  # not a comment or a second id
+            kept = sorted(sorted(groups, key=lambda value: -len(groups[value]))[: 2 * MOST_BARS], key=_in_order)
+            bars = [
+                Bar(value, (wer := total(groups[value]).wer), f"{wer:.1f}", f"{len(groups[value]):,} clips")
+                for value in kept
+            ]
+            yield Chart(
+                f"WER by {name}",
+                f"The {len(kept)} largest of {len(groups):,}." if len(kept) < len(groups) else "",
+                bars,
+            )
+
+
+def _binned(values: Sequence[str | None]) -> Sequence[str | None]:
+    """Many different numbers, such as ages, become ranges."""
+    numbers = {value: number(value) for value in set(values) if value is not None}
+    known = {value: amount for value, amount in numbers.items() if amount is not None}
+    if len(known) < len(numbers) or len(known) <= 12:
+        return values
+    width = bin_width(list(known.values()), 12)
+    return [value and bin_label(known[value], width) for value in values]
+
+
+def _in_order(label: str) -> tuple[float, str]:
+    return number(label.split("–")[0]) or 0, label
+
+
+def _skeleton(poses: Poses) -> dict[str, object] | None:
+    """Whole-pixel points that fit the canvas, -1 where missing, and the lines between them."""
+    assert poses.layout is not None
+    step = -(-len(poses.keypoints) // _SKELETON_FRAMES)
+    hand_of = {point: at for at, hand in enumerate(poses.layout.hands, 1) for point in poses.layout.indices(hand)}
+    joined = {poses.layout.points[point][0] for edge in poses.layout.edges for point in edge}
+    dots = [(at, at) for at, (part, _) in enumerate(poses.layout.points) if part not in joined]
+    lines = poses.layout.edges + dots
+    drawn = sorted({point for line in lines for point in line})
+    points = poses.keypoints[::step, drawn]
+    if np.isnan(points).all():
+        return None
+    low, high = np.nanmin(points, (0, 1)), np.nanmax(points, (0, 1))
+    placed = ((points - (low + high) / 2) / max((high - low).max(), 1e-6) * 0.9 + 0.5) * _SKELETON_SIZE
+    return {
+        "size": _SKELETON_SIZE,
+        "fps": (poses.fps or 30) / step,
+        "lines": [(drawn.index(a), drawn.index(b), hand_of.get(a, 0)) for a, b in lines],
+        "frames": np.nan_to_num(placed, nan=-1).astype(int).reshape(len(points), -1).tolist(),
+    }

@@ -1,0 +1,92 @@
+"""The whole path on a corpus of synthetic signers."""
+
+import shlex
+from itertools import product
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.log import log
+from isharah.datasets.importers import import_dataset
+from isharah.datasets.synthetic import FPS, SyntheticSigners
+from isharah.formats.table import format_csv
+from isharah.metrics.scoring import Score
+from isharah.workflows.predict import evaluate
+from isharah.workflows.train import train
+
+NOTICE = "The signers are synthetic and their signs are made up, so this score says nothing about real signing."
+_EPOCHS = 10
+_SIGNERS = ["train"] * 7 + ["dev"] + ["test"] * 2
+_SENTENCES_EACH = 48
+
+# Each gloss, and its written form. A verb has one form for each subject.
+_TIMES = {"": "", "اليوم": "اليوم", "غدا": "غدا", "صباح": "في الصباح"}
+_SUBJECTS = {"انا": "أنا", "هو": "هو", "ام": "أمي", "معلم": "المعلم"}
+_VERBS = {
+    "ذهاب": ("أذهب إلى", "يذهب إلى", "تذهب إلى", "يذهب إلى"),
+    "زياره": ("أزور", "يزور", "تزور", "يزور"),
+    "شراء": ("أشتري", "يشتري", "تشتري", "يشتري"),
+    "اكل": ("آكل", "يأكل", "تأكل", "يأكل"),
+}
+_PLACES = {"مدرسه": "المدرسة", "مستشفى": "المستشفى", "سوق": "السوق", "بنك": "البنك"}
+_FOODS = {"خبز": "الخبز", "تفاحه": "تفاحة", "سمك": "السمك", "تمر": "التمر"}
+
+
+class Demo(msgspec.Struct, frozen=True):
+    score: Score
+    commands: list[str]  # that the demo stood for
+    notice: str = NOTICE
+
+
+def demo(out: StrPath = "isharah-demo", *, force: bool = False) -> Demo:
+    """Generate a small corpus in `out`, then import it, train on it and evaluate on two new signers."""
+    out = Path(out)
+    refuse_overwrite(out, force, marker="SYNTHETIC.txt")
+    log.info("Generating a small corpus of synthetic signers.")
+    with atomic(out) as draft:
+        write_corpus(draft / "corpus")
+        (draft / "SYNTHETIC.txt").write_text(NOTICE + "\n", encoding="utf-8")
+    table, dataset, run, report = (
+        out / "corpus" / "clips.csv",
+        out / "dataset",
+        out / "run",
+        out / "report.html",
+    )
+    import_dataset(table, dataset, layout="isharah86", fps=FPS, language="ar")
+    score = evaluate(train(dataset, run, epochs=_EPOCHS), dataset, html=report)
+    commands = (
+        ("import", table, dataset, "--layout", "isharah86", "--fps", FPS, "--language", "ar"),
+        ("train", dataset, run, "--epochs", _EPOCHS),
+        ("evaluate", run, dataset, "--html", report),
+    )
+    return Demo(score, [shlex.join(map(str, ("isharah", *command))) for command in commands])
+
+
+def write_corpus(folder: Path, sentences_each: int = _SENTENCES_EACH, seed: int = 0) -> Path:
+    """Write keypoint files and the table that lists them, whose path is returned."""
+    sentences = _sentences()
+    signers = SyntheticSigners((gloss for glosses, *_ in sentences for gloss in glosses), seed, frames_per_sign=20)
+    rng = np.random.default_rng(seed)
+    (folder / "poses").mkdir(parents=True)
+    rows: list[tuple[object, ...]] = [("id", "signer", "sentence", "split", "topic", "gloss", "text", "pose")]
+    for number, split in enumerate(_SIGNERS, 1):
+        signer = f"synthetic-{number:02}"
+        for sentence in sorted(rng.choice(len(sentences), sentences_each, replace=False)):
+            (glosses, text, topic), clip = sentences[sentence], f"{signer}_{sentence:03}"
+            np.save(folder / "poses" / f"{clip}.npy", signers.perform(glosses, signer))
+            rows.append((clip, signer, sentence, split, topic, " ".join(glosses), text, f"poses/{clip}.npy"))
+    (folder / "clips.csv").write_text(format_csv(rows), encoding="utf-8")
+    return folder / "clips.csv"
+
+
+def _sentences() -> list[tuple[list[str], str, str]]:
+    """Glosses, text and topic."""
+    sentences = []
+    for time, (person, subject), (at, verb) in product(_TIMES, enumerate(_SUBJECTS), enumerate(_VERBS)):
+        topic, objects = ("errands", _PLACES) if at < 2 else ("food", _FOODS)
+        for gloss, word in objects.items():
+            text = f"{_SUBJECTS[subject]} {_VERBS[verb][person]} {word} {_TIMES[time]}".strip()
+            sentences.append((f"{time} {subject} {verb} {gloss}".split(), text, topic))
+    return sentences

@@ -1,0 +1,161 @@
+"""Running a model over datasets and files, and scoring it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from isharah.core.errors import InputError, about, raise_all, some
+from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.log import log, track
+from isharah.core.records import Poses, Prediction, Sample, Video
+from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
+from isharah.datasets.transcripts import Transcripts, labelled, read_sentences
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.predictions import check_destination, write_predictions
+from isharah.metrics.scoring import Score, Unit, judge, summarise
+from isharah.workflows.extract import ensure_keypoints, loose_clips, track_videos
+from isharah.workflows.report import write_error_report
+from isharah.workflows.score import check_cleanup, natural_unit
+
+if TYPE_CHECKING:
+    from isharah.inference.model import Model
+
+
+def predict(
+    run: "StrPath | Model",
+    inputs: StrPath | Dataset | Sequence[StrPath],
+    *,
+    protocol: str | None = None,
+    split: str | None = None,
+    sentences: StrPath | None = None,
+    fps: float | None = None,
+    out: StrPath | None = None,
+    force: bool = False,
+) -> list[Prediction]:
+    """Read a dataset, or any number of videos, keypoint files and folders of them.
+
+    A dataset is read whole, unless a protocol or a split is named or `out` is a submission zip; the
+    split is then test by default. `fps` is the frame rate of files that don't state their own.
+    """
+    sources = [inputs] if isinstance(inputs, str | os.PathLike | Dataset) else list(inputs)
+    datasets = [each for each in sources if isinstance(each, Dataset) or is_dataset(Path(each))]
+    out = Path(out) if out else None
+    if datasets and len(sources) > 1:
+        raise InputError("Give one dataset alone, or any number of files.")
+    if not datasets and (protocol or split):
+        raise InputError("--protocol and --split choose from a dataset, and no dataset was given.")
+    if datasets and not split and (protocol or (out and out.suffix.lower() == ".zip")):
+        split = "dev" if out and out.stem == "dev" else "test"
+    if out:
+        check_destination(out, split)
+        refuse_overwrite(out, force)
+    listed = read_sentences(Path(sentences)) if sentences else None
+    if datasets:
+        dataset = load_dataset(datasets[0])
+        samples = dataset.split(split, protocol) if split else list(dataset.samples.values())
+        model = _load(run)
+        predictions = _predict_samples(model, dataset, samples, split, listed)
+        if len({sample.original_id for sample in samples}) == len(samples):
+            predictions = [
+                Prediction(each.glosses, sample.original_id) for each, sample in zip(predictions, samples, strict=True)
+            ]
+    else:
+        clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=True)
+        model = _load(run)
+        by_id = {each.id: each for each in model.predict_many(_read_files(model, clips, fps), listed)}
+        predictions = [by_id[name] for name in clips]
+    if out:
+        write_predictions(out, predictions, model.signature(listed), split)
+    return predictions
+
+
+def evaluate(
+    run: "StrPath | Model",
+    dataset: StrPath | Dataset,
+    *,
+    protocol: str | None = None,
+    split: str = "test",
+    sentences: StrPath | None = None,
+    cleanup: str | None = None,
+    resample: Unit | None = None,
+    html: StrPath | None = None,
+    video: bool = False,
+    force: bool = False,
+) -> Score:
+    """Predict a split and score it. A dev or test split that trained the run is refused.
+
+    `html` is where to write an error report, which shows signers' video only if `video` is true.
+    """
+    if html:
+        refuse_overwrite(Path(html), force)
+    dataset = load_dataset(dataset)
+    name = f"the {split} split of {dataset.path.resolve().name}"
+    samples = labelled(Transcripts(name, dataset.split(split, protocol), blank_is_unlabelled=True))
+    check_cleanup(cleanup, dataset.language, samples)
+    listed = read_sentences(Path(sentences)) if sentences else None
+    model = _load(run)
+    predictions = _predict_samples(model, dataset, samples, split, listed)
+    results = judge(samples, {str(each.id): tuple(each.glosses) for each in predictions}, cleanup)
+    unit = resample or natural_unit(dataset.protocol(protocol), samples)
+    summary = summarise(results, unit, cleanup, model.signature(listed))
+    if html:
+        title = f"{model.run.path.resolve().name} on {name}"
+        write_error_report(Path(html), title, summary, results, dataset, model.run.seen().sentences, video)
+    return summary
+
+
+def _load(run: "StrPath | Model") -> "Model":
+    from isharah.inference.model import load_model  # torch takes seconds, so mistakes are caught before it
+
+    return load_model(run)
+
+
+def _predict_samples(
+    model: "Model",
+    dataset: Dataset,
+    samples: Sequence[Sample],
+    split: str | None,
+    sentences: list[str] | None,
+) -> list[Prediction]:
+    ensure_keypoints(dataset, samples)
+    store, layout = dataset.keypoints, model.run.info.layout
+    present = [sample for sample in samples if sample.id in store]
+    if not present or store.layout is None:
+        raise InputError(f"None of these clips of {dataset.path} has keypoints. Import it with --poses or --media.")
+    # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
+    if store.layout.points != layout.points and not all(sample.video for sample in present):
+        raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
+    if split in ("dev", "test"):
+        seen = model.run.seen().digests
+        if leaked := [sample.id for sample in samples if not seen.isdisjoint(dataset.digests(sample))]:
+            raise InputError(
+                f"{len(leaked):,} of the {len(samples):,} {split} clips trained {model.run.path} or a run that it "
+                f"started from ({some(leaked, 3)}), so a score on them would mislead. Train on this protocol."
+            )
+    if absent := [sample.id for sample in samples if sample.id not in store]:
+        log.warning(f"{len(absent):,} clips have no keypoints, so they get no glosses: {some(absent)}.")
+    clips = ((sample.id, store.read(sample.id)) for sample in present)
+    by_id = {each.id: each for each in track(model.predict_many(clips, sentences), len(present), "Predicting")}
+    return [by_id.get(sample.id) or Prediction([], sample.id) for sample in samples]
+
+
+def _read_files(model: "Model", clips: dict[str, Path], fps: float | None) -> Iterator[tuple[str, Poses]]:
+    """Every bad file is reported, once all have been tried."""
+    videos = {name: Video(str(path)) for name, path in clips.items() if path.suffix.lower() not in KEYPOINT_SUFFIXES}
+    problems = []
+    for name in track([name for name in clips if name not in videos], len(clips), "Predicting"):
+        try:
+            poses = read_keypoint_file(clips[name])
+            with about(clips[name]):
+                poses.as_layout(model.run.info.layout, model.network.points)
+        except InputError as error:
+            problems.append(str(error))
+        else:
+            yield name, poses.with_default_fps(fps)
+    for name, result in track_videos(videos):
+        if isinstance(result, InputError):
+            problems.append(str(result))
+        else:
+            yield name, result.with_default_fps(fps)
+    raise_all("Nothing was predicted", problems)

@@ -1,0 +1,47 @@
+"""Gathering what an error report shows of the worst clips."""
+
+import tempfile
+from collections.abc import Sequence, Set
+from pathlib import Path
+
+from isharah.core.errors import InputError
+from isharah.core.log import log
+from isharah.core.records import Video
+from isharah.core.text import Glosses
+from isharah.datasets.dataset import Dataset
+from isharah.metrics.scoring import Result, Score
+
+_ILLUSTRATED = 12  # clips
+
+
+def write_error_report(
+    path: Path,
+    title: str,
+    score: Score,
+    results: Sequence[Result],
+    dataset: Dataset | None,
+    seen: Set[Glosses] | None,
+    with_video: bool,
+) -> None:
+    """`seen` is the training sentences, where they are known."""
+    from isharah.reports.errors import worst_first, write_errors
+
+    shown = [result.sample for result in worst_first(results)[:_ILLUSTRATED]]
+    poses = {each.id: dataset.keypoints.read(each.id) for each in shown if dataset and each.id in dataset.keypoints}
+    videos = {each.id: clip for each in shown if with_video and each.video and (clip := _encoded(each.video))}
+    if with_video and shown and not videos:
+        log.warning("These clips have no video to put in the report.")
+    write_errors(path, title, score, results, seen, poses, videos)
+    log.info(f"Wrote the report to {path}.")
+
+
+def _encoded(video: Video) -> bytes | None:
+    from isharah.media.writer import write_clip
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            write_clip(video, Path(folder, "clip.mp4"))
+        except InputError as error:
+            log.warning(str(error))
+            return None
+        return Path(folder, "clip.mp4").read_bytes()

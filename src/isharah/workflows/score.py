@@ -1,0 +1,100 @@
+"""Scoring and comparing any system's output. No model is loaded."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from isharah.core.errors import InputError
+from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.records import Sample
+from isharah.datasets.dataset import Dataset, Protocol, is_dataset, load_dataset
+from isharah.datasets.transcripts import Transcripts, labelled, matched, read_transcripts
+from isharah.metrics.scoring import Comparison, Result, Score, Unit, contrast, judge, summarise
+from isharah.workflows.report import write_error_report
+
+_ENOUGH_SIGNERS = 5  # with fewer, a bootstrap over signers gives far too narrow an interval
+
+
+def score(
+    reference: StrPath | Dataset,
+    hypothesis: StrPath,
+    *,
+    protocol: str | None = None,
+    split: str | None = None,
+    cleanup: str | None = None,
+    resample: Unit | None = None,
+    html: StrPath | None = None,
+    video: bool = False,
+    force: bool = False,
+) -> Score:
+    """The WER of `hypothesis`, a file, against `reference`: a file, or a split of a dataset (by default test).
+
+    `html` is where to write an error report, which shows signers' video only if `video` is true.
+    """
+    if html:
+        refuse_overwrite(Path(html), force)
+    truth = _Reference(reference, protocol, split, cleanup)
+    results = truth.judge(Path(hypothesis))
+    summary = summarise(results, resample or truth.unit, cleanup)
+    if html:
+        seen = (
+            {each.gloss for each in truth.dataset.pick(truth.protocol.train)}
+            if truth.dataset and truth.protocol
+            else None
+        )
+        title = f"{Path(hypothesis).name} against {truth.name}"
+        write_error_report(Path(html), title, summary, results, truth.dataset, seen, video)
+    return summary
+
+
+def compare(
+    reference: StrPath | Dataset,
+    a: StrPath,
+    b: StrPath,
+    *,
+    protocol: str | None = None,
+    split: str | None = None,
+    cleanup: str | None = None,
+    resample: Unit | None = None,
+) -> Comparison:
+    """Test whether two systems' WERs on the same clips differ by more than chance."""
+    truth = _Reference(reference, protocol, split, cleanup)
+    return contrast(truth.judge(Path(a)), truth.judge(Path(b)), resample or truth.unit, cleanup)
+
+
+def natural_unit(protocol: Protocol | None, samples: Sequence[Sample]) -> Unit:
+    """Signers where the protocol is about new signers and has enough of them, and otherwise sentences."""
+    signers = {sample.signer for sample in samples}
+    by_signer = protocol and protocol.apart == "signers" and None not in signers and len(signers) >= _ENOUGH_SIGNERS
+    return "signer" if by_signer else "sentence"
+
+
+def check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[Sample]) -> None:
+    if cleanup != "phoenix":
+        return
+    german = (language or "de").lower().startswith(("de", "gsg"))
+    beyond_latin = any(letter > "\u024f" for sample in samples for gloss in sample.gloss for letter in gloss)
+    if not german or beyond_latin:
+        raise InputError("The 'phoenix' clean-up is for PHOENIX's German glosses, and these are in another language.")
+
+
+class _Reference:
+    def __init__(self, source: StrPath | Dataset, protocol: str | None, split: str | None, cleanup: str | None) -> None:
+        self.dataset, self.protocol, self.cleanup = None, None, cleanup
+        if isinstance(source, Dataset) or is_dataset(Path(source)):
+            self.dataset = load_dataset(source)
+            self.protocol = self.dataset.protocol(protocol)
+            self.name = f"the {split or 'test'} split of {self.dataset.path.resolve().name}"
+            self.transcripts = Transcripts(
+                self.name, self.dataset.split(split or "test", protocol), blank_is_unlabelled=True
+            )
+        elif protocol or split:
+            raise InputError(f"--protocol and --split choose from a dataset, and {source} is not one.")
+        else:
+            self.name, self.transcripts = Path(source).name, read_transcripts(Path(source))
+        self.samples = labelled(self.transcripts)
+        self.unit = natural_unit(self.protocol, self.samples)
+        check_cleanup(cleanup, self.dataset.language if self.dataset else None, self.samples)
+
+    def judge(self, hypothesis: Path) -> list[Result]:
+        hypotheses = matched(self.transcripts, read_transcripts(hypothesis, self.transcripts))
+        return judge(self.samples, hypotheses, self.cleanup)

@@ -1,0 +1,114 @@
+"""Training, from a dataset folder to a run folder."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import filelock
+import xxhash
+
+from isharah.core.errors import InputError
+from isharah.core.files import StrPath
+from isharah.core.log import log
+from isharah.datasets.dataset import Dataset, load_dataset
+from isharah.workflows.extract import ensure_keypoints
+
+if TYPE_CHECKING:
+    from isharah.inference.model import Model
+
+
+def train(
+    dataset: StrPath | Dataset,
+    run: StrPath,
+    *,
+    model: str | None = None,
+    protocol: str | None = None,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    init: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    with_dev: bool = False,
+    tensorboard: bool = False,
+    force: bool = False,
+) -> "Model":
+    """Train a model into the folder `run`, or resume it if the data and settings are the same.
+
+    `model` is a preset's name: by default `pose`, or that of the run `init` to fine-tune. The
+    schedule is fitted to `minutes` or to `epochs`, or else sized by the data. `settings` changes
+    the preset's. `with_dev` trains on the dev split too.
+    """
+    started = time.monotonic()
+    path, dataset = Path(run), load_dataset(dataset)
+    if minutes is not None and epochs is not None:
+        raise InputError("Give --minutes or --epochs, not both.")
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise InputError(f"--minutes must be above 0, not {minutes}.")
+    if not 0 <= seed < 2**63:
+        raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
+    if any(Path(source).resolve().is_relative_to(path.resolve()) for source in (dataset.path, init or dataset.path)):
+        raise InputError(f"{path} holds the dataset or the run to start from. Train into another folder.")
+    parts = dataset.protocol(protocol)
+    train_ids, dev_ids = (parts.train + parts.dev, []) if with_dev else (parts.train, parts.dev)
+    changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
+
+    from isharah.inference.model import load_model
+    from isharah.inference.run import Run
+    from isharah.models import ISHARAH_2000, find_preset
+    from isharah.training.examples import labelled_with_keypoints, trainable
+    from isharah.training.setup import prepare_run
+    from isharah.training.trainer import Trainer
+
+    start = Run(Path(init)) if init else None
+    model = model or (start.info.recipe.model if start else "pose")
+    find_preset(model).settings(ISHARAH_2000).with_changes(changes)  # a typo shouldn't wait for the tracker
+    with _only_trainer(path):
+        paused = time.monotonic()
+        ensure_keypoints(dataset, [sample for sample in dataset.pick(train_ids + dev_ids) if sample.gloss])
+        started += time.monotonic() - paused  # extraction is no part of the budget
+        if not train_ids:
+            raise InputError(f"{dataset.path} has no train split.")
+        samples = trainable(dataset, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test))
+        dev = labelled_with_keypoints(dataset, dataset.pick(dev_ids), "dev")
+        untrained, samples = prepare_run(
+            path,
+            dataset,
+            samples,
+            dev,
+            model=model,
+            changes=changes,
+            minutes=minutes,
+            seed=seed,
+            init=start,
+            force=force,
+        )
+        if untrained.run.info.outcome:
+            log.info(f"{path} has already finished.")
+        else:
+            trainer = Trainer(untrained, dataset, samples, dev)
+            weights = sum(parameter.numel() for parameter in untrained.network.parameters())
+            budget = f"{minutes:g} minutes" if minutes else f"{untrained.settings.epochs} epochs"
+            log.info(
+                f"Training '{model}' ({weights:,} parameters) on {len(samples):,} clips and "
+                f"{len(untrained.vocabulary):,} glosses for {budget}, on {trainer.device}."
+            )
+            trainer.fit(time.monotonic() - started, tensorboard)
+    return load_model(path)
+
+
+@contextmanager
+def _only_trainer(run: Path) -> Iterator[None]:
+    name = xxhash.xxh3_64_hexdigest(bytes(run.resolve()))
+    lock = filelock.FileLock(Path(tempfile.gettempdir(), f"isharah-{name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is training {run}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
