@@ -42,9 +42,7 @@ def _main_track(path: Path, container: InputContainer) -> av.VideoStream:
     tracks = [track for track in tracks if track.codec_context is not None]
     if not tracks:
         raise InputError(f"{path} is in a video codec that can't be decoded.")
-    track = max(
-        tracks, key=lambda t: (t.frames != 1, bool(t.disposition & Disposition.default), t.width * t.height)
-    )
+    track = max(tracks, key=lambda t: (t.frames != 1, bool(t.disposition & Disposition.default), t.width * t.height))
     check_size(path, (track.width, track.height))
     track.codec_context.options = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # the size can change later
     return track

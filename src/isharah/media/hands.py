@@ -22,6 +22,7 @@ _LIKELY = 0.3  # presence that carries one through a single blurred frame
 _FAINT = 0.1  # presence that earns a second look, from a better square
 _PALM_SCORE = 0.2  # low, because the hand network checks each palm anyway
 _ASTRAY = 0.5  # hand squares between a wrist and the end of its arm
+_OVERHANG = 0.2  # squares that a hand's centre may lie outside the frame
 _SAME_HAND = 0.1  # hand squares between matching points
 _LONGEST_CARRY = 0.19  # seconds that optical flow may stand in for the network
 _PALM_INTERVAL = 0.095  # seconds between searches for a hand that wasn't there before
@@ -123,9 +124,7 @@ class Hands:
         frame = geometry.whole_frame(pixels)
         view = Square(frame.centre, scale * frame.size, math.radians(degrees))
         for square in self._networks.palms(pixels, view, _PALM_SCORE)[:3]:
-            taken = any(
-                distance(square.centre, hand.square.centre) < 0.25 * hand.square.size for hand in hands
-            )
+            taken = any(distance(square.centre, hand.square.centre) < 0.25 * hand.square.size for hand in hands)
             if len(hands) < 2 and not taken and (found := self._find(pixels, square)):
                 hands.append(found)
 
@@ -144,12 +143,12 @@ def _recalled(now: _Followed, before: _Followed | None, memory: float) -> _Follo
 
 
 def _arm_end(pixels: Pixels, body: Body, side: int) -> Square | None:
-    """Where that side's hand should be, if that is in the picture."""
+    """Where that side's hand should be, if some of it could be in the picture."""
     if body.visibility[_ARM_ENDS[side][0]] <= 0.1:
         return None
     square = geometry.square_near_wrist(*body.points[_ARM_ENDS[side]])
-    (x, y), (height, width) = square.centre, pixels.shape[:2]
-    return square if 0 <= x <= width and 0 <= y <= height else None
+    outside = np.maximum(-square.centre, square.centre - pixels.shape[1::-1]).max()
+    return square if outside < _OVERHANG * square.size else None
 
 
 def _offset(followed: _Followed, body: Body, side: int) -> float:

@@ -39,9 +39,7 @@ class Networks:
         self._body = Network(folder / "pose_landmark_full.tflite", "Identity Identity_1 Identity_3")
         self._recrop = Network(folder / "hand_recrop.tflite", "output_crop")
         self._palms = Network(folder / "palm_detection_full.tflite", "Identity Identity_1")
-        self._hand = Network(
-            folder / "hand_landmark_full.tflite", "Identity Identity_1 Identity_2", prune=True
-        )
+        self._hand = Network(folder / "hand_landmark_full.tflite", "Identity Identity_1 Identity_2", prune=True)
         self._face = Network(folder / "face_landmark.tflite", "conv2d_21 conv2d_31")
         self._people_anchors = _anchors({28: 2, 14: 2, 7: 6})
         self._palm_anchors = _anchors({24: 2, 12: 6})

@@ -17,9 +17,7 @@ Size = tuple[int, int]  # width, height
 MAX_SIDE = 8192  # pixels; 8K video fits
 
 _PEAK_NITS, _WHITE_NITS = 1000, 203  # HDR's nominal peak and its reference white (ITU-R BT.2408)
-_BT2020_TO_BT709 = np.array(
-    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
-)
+_BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 
 
 def check_size(source: object, size: Size) -> None:

@@ -29,9 +29,7 @@ class Network:
     def __init__(self, path: Path, outputs: str, *, low: int = 0, prune: bool = False) -> None:
         core = openvino.Core()
         model = core.read_model(path)
-        results = [
-            model.get_results()[model.get_result_index(model.output(name))] for name in outputs.split()
-        ]
+        results = [model.get_results()[model.get_result_index(model.output(name))] for name in outputs.split()]
         model = openvino.Model(results, model.get_parameters())
         if prune:
             _drop_dead_channels(model)

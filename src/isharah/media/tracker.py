@@ -67,9 +67,7 @@ class Tracker:
         rows, stamps, measured = [], [], []
         for number, frame in enumerate(read_frames(video, max_side=_MAX_SIDE)):
             time = number / ASSUMED_FPS if frame.time is None else frame.time
-            rows.append(
-                self.step(frame.pixels, time) * np.divide(size, frame.pixels.shape[1::-1], dtype="f4")
-            )
+            rows.append(self.step(frame.pixels, time) * np.divide(size, frame.pixels.shape[1::-1], dtype="f4"))
             stamps.append(time)
             measured.append(self._signer.measured_at == time)
         keypoints, times = np.stack(rows), np.array(stamps)

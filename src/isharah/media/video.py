@@ -50,9 +50,7 @@ def probe(video: Video) -> Video:
     span = _span(video, source)
     width, height = source.size
     digest = xxhash.xxh3_128_hexdigest(f"{source.digest} {span.start} {span.stop}".encode())
-    return msgspec.structs.replace(
-        video, fps=source.fps, frames=len(span), width=width, height=height, digest=digest
-    )
+    return msgspec.structs.replace(video, fps=source.fps, frames=len(span), width=width, height=height, digest=digest)
 
 
 def rate_and_size(video: Video) -> tuple[float | None, Size]:

@@ -53,9 +53,7 @@ def fetch_weights(folder: Path | None = None) -> Path:
                 if _faults(folder):  # another process may have fetched them meanwhile
                     _download(folder)
         except OSError as error:
-            raise InputError(
-                f"Can't keep the tracker's weights in {folder}: {error}. Set {VARIABLE}."
-            ) from None
+            raise InputError(f"Can't keep the tracker's weights in {folder}: {error}. Set {VARIABLE}.") from None
     return folder
 
 
