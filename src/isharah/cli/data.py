@@ -46,7 +46,8 @@ def import_(
         print_json({"clips": len(dataset), **counts, "protocols": _sizes(protocols)})
         return
     print(
-        f"{out}: {len(dataset):,} clips, {counts['labelled']:,} with glosses, {counts['keypoints']:,} with keypoints, {counts['video']:,} with video."
+        f"{out}: {len(dataset):,} clips, {counts['labelled']:,} with glosses, "
+        f"{counts['keypoints']:,} with keypoints, {counts['video']:,} with video."
     )
     _print_protocols(protocols)
 

@@ -13,6 +13,7 @@ from isharah.core.errors import InputError, some
 
 Keypoints = NDArray[np.float32]  # [frames, points, 2]: x to the right, y down, NaN where missing
 
+SHOULDERS = ("left_shoulder", "right_shoulder")  # of the part "body"
 HAND_PARTS = ("right_hand", "left_hand", "hand_1", "hand_2")  # the last two are hands in no fixed order
 
 

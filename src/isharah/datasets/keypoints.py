@@ -74,12 +74,14 @@ class KeypointStore(Mapping[str, Entry]):
             self._files |= dict.fromkeys(index.clips, shard / _POINTS)
             self._shards.add(shard)
 
-    def read(self, sample_id: str) -> Poses:
+    def read(self, sample_id: str, first: int = 0, end: int | None = None) -> Poses:
+        """A clip, or its frames from `first` up to `end`."""
         # A plain read, where a mapping would hold a file handle for each of perhaps thousands of shards.
         assert self.layout is not None
         entry, width = self._entries[sample_id], len(self.layout) * 2
-        values = np.fromfile(self._files[sample_id], "<f4", entry.frames * width, offset=entry.first * width * 4)
-        return Poses(values.reshape(entry.frames, -1, 2), self.layout, entry.fps)
+        frames = len(range(entry.frames)[first:end])
+        values = np.fromfile(self._files[sample_id], "<f4", frames * width, offset=(entry.first + first) * width * 4)
+        return Poses(values.reshape(frames, -1, 2), self.layout, entry.fps)
 
     def add(self, clips: Iterable[tuple[str, Poses]]) -> None:
         """Write one shard, holding a single clip in memory at a time. The clips share one layout."""

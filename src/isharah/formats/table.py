@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -107,16 +109,13 @@ def _find_header(lines: _Lines, keys: Collection[str]) -> list[str] | None:
 
 
 def _delimited(text: str, delimiter: str, source: str) -> _Lines:
-    # Tab and pipe files are often written with no quoting, and their text may start with a quote.
-    cell = rf'(?:^|(?<=[{delimiter}]))"(?!(?:[^"]|"")*+"(?:[{delimiter}\r\n]|\Z))'
-    unquoted = delimiter in "\t|" and '"' in text and re.search(cell, text, re.MULTILINE)
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=True,
-    )
+    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True, "strict": True}
+    if delimiter in "\t|" and delimiter in text and '"' in text:
+        try:
+            deque(csv.reader(io.StringIO(text, newline=""), **dialect), maxlen=0)
+        except csv.Error:  # such files are often written with no quoting, and a text may start with a quote
+            dialect["quoting"] = csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text, newline=""), **dialect)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
@@ -127,7 +126,7 @@ def _delimited(text: str, delimiter: str, source: str) -> _Lines:
 
 def _sheets(content: bytes, source: str) -> list[_Lines]:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
     except CalamineError as error:
         raise InputError(f"{source} is not a readable workbook: {error}.") from None

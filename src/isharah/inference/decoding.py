@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from heapq import nlargest
 
 import numpy as np
 import torch
@@ -20,25 +19,30 @@ _LIST_MARGIN = 10.0  # nats by which the open answer must beat every listed sent
 
 def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float = _UNLIKELY) -> Classes:
     """CTC prefix beam search over [steps, classes]. A gloss repeated across a blank stays repeated."""
-    # For each prefix, the probability of its paths that end in a blank, and in its last gloss.
-    prefixes: dict[Classes, list[float]] = {(): [1.0, 0.0]}
+    # A prefix is known by a number, so that extending one costs the same however long it is.
+    numbers: dict[tuple[int, int], int] = {(-1, BLANK): 0}  # by the prefix before it and its last gloss
+    # For each prefix in the beam, the probability of its paths that end in a blank, and in its last gloss.
+    prefixes: dict[tuple[int, int], list[float]] = {(-1, BLANK): [1.0, 0.0]}
     for step in np.exp(log_probs, dtype=np.float64):
         likely = np.flatnonzero(step >= min(floor, step.max()))
         if len(likely) > beam:
             likely = likely[np.argpartition(step[likely], -beam)[-beam:]]
         glosses = [(gloss, step.item(gloss)) for gloss in likely.tolist() if gloss != BLANK]
-        grown: dict[Classes, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        grown: dict[tuple[int, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
         for prefix, (in_blank, in_gloss) in prefixes.items():
-            last = prefix[-1] if prefix else BLANK
-            same = grown[prefix]
+            number, last, same = numbers.setdefault(prefix, len(numbers)), prefix[1], grown[prefix]
             same[0] += (in_blank + in_gloss) * step.item(BLANK)
             same[1] += in_gloss * step.item(last)
             for gloss, probability in glosses:
-                grown[*prefix, gloss][1] += (in_blank if gloss == last else in_blank + in_gloss) * probability
-        best = nlargest(beam, grown.items(), key=lambda item: item[1][0] + item[1][1])
+                grown[number, gloss][1] += (in_blank if gloss == last else in_blank + in_gloss) * probability
+        best = sorted(grown.items(), key=lambda item: -item[1][0] - item[1][1])[:beam]
         scale = sum(best[0][1])  # keeps long clips from underflowing
         prefixes = {prefix: [in_blank / scale, in_gloss / scale] for prefix, (in_blank, in_gloss) in best}
-    return next(iter(prefixes))
+    by_number, (number, gloss), classes = list(numbers), next(iter(prefixes)), []
+    while gloss != BLANK:
+        classes.append(gloss)
+        number, gloss = by_number[number]
+    return tuple(classes[::-1])
 
 
 class SentenceList:

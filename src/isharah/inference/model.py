@@ -85,8 +85,13 @@ class Model:
         if len(handless) > 3 and not quiet:
             log.warning(f"No hands were found in {len(handless) - 3:,} more clips: {some(handless[3:])}.")
 
-    def score_clips(self, clips: Iterable[tuple[str | None, Poses]]) -> Iterator[tuple[str | None, Tensor | None]]:
-        """Each clip's log-probabilities [steps, classes], or None if it shows no hands."""
+    def score_clips(
+        self, clips: Iterable[tuple[str | None, Poses]], *, local: bool = False
+    ) -> Iterator[tuple[str | None, Tensor | None]]:
+        """Each clip's log-probabilities [steps, classes], or None if it shows no hands.
+
+        `local` asks for those that keep closest to each sign's time, not for the most accurate.
+        """
         device = self.network.classifier.weight.device
         remaining = iter(clips)
         while group := [(name, self._prepare(name, poses)) for name, poses in islice(remaining, _SORTED_TOGETHER)]:
@@ -96,7 +101,8 @@ class Model:
             for batch in fill_batches(sorted(inputs, key=lengths.__getitem__), lengths, _BATCH_FRAMES):
                 with torch.inference_mode():
                     output = self.network(*(tensor.to(device) for tensor in pad([inputs[at] for at in batch])))
-                for at, log_probs, steps in zip(batch, output.log_probs.cpu(), output.steps.tolist(), strict=True):
+                chosen = output.local if local and output.local is not None else output.log_probs
+                for at, log_probs, steps in zip(batch, chosen.cpu(), output.steps.tolist(), strict=True):
                     scores[at] = log_probs[:steps]
             yield from ((name, scores.get(at)) for at, (name, _) in enumerate(group))
 
@@ -128,7 +134,7 @@ class Model:
                 raise InputError(f"The model can recognise none of the listed sentences. It never learnt: {strangers}.")
             if strangers:
                 log.warning(
-                    f"{len(listed) - len(known):,} listed sentences have glosses that the model never learnt: {strangers}."
+                    f"{len(listed) - len(known):,} sentences have glosses that the model never learnt: {strangers}."
                 )
             self._list = sentences, SentenceList(known)
         return self._list[1]

@@ -33,6 +33,12 @@ def size_of(shape: Tensor) -> Tensor:
     return shape.flatten(-2).square().mean(-1, keepdim=True).sqrt()
 
 
+def shifted(values: Tensor, frames: int) -> Tensor:
+    """[clips, frames, ...] as it is that many frames later, held at either end."""
+    count = values.shape[1]
+    return values.index_select(1, (torch.arange(count, device=values.device) + frames).clamp(0, count - 1))
+
+
 def neighbours(found: Tensor) -> tuple[Tensor, Tensor]:
     """For [clips, frames, ...] flags, the nearest flagged frame at or before each one, and at or after it.
 
@@ -42,8 +48,12 @@ def neighbours(found: Tensor) -> tuple[Tensor, Tensor]:
     flags = found.long()
     frame = torch.ones_like(flags).cumsum(1) - 1
     rank = flags.cumsum(1)
-    by_rank = torch.zeros_like(torch.cat([flags, flags[:, :1]], 1)).scatter(1, rank * flags, frame * flags)
-    return by_rank.gather(1, rank.clamp_min(1)), by_rank.gather(1, torch.minimum(rank + 1 - flags, rank[:, -1:]))
+    by_rank = flags.new_zeros(flags.shape[0], flags.shape[1] + 1, *flags.shape[2:]).scatter(
+        1, rank * flags, frame * flags
+    )
+    return by_rank.gather(1, rank.clamp_min(1)), by_rank.gather(
+        1, torch.minimum(rank + 1 - flags, flags.sum(1, keepdim=True))
+    )
 
 
 def fill_gaps(values: Tensor, found: Tensor) -> tuple[Tensor, Tensor]:
@@ -78,6 +88,6 @@ def repair_hands(points: Tensor, found: Tensor, ordered: bool) -> Hands:
         distance = torch.where(gap < 1e4, (tracks - lone).square().sum(-1, keepdim=True), torch.inf)
         misplaced = (distance[:, :, 1:] < distance[:, :, :1]) ^ seen[:, :, 1:]
         swap = swap | (misplaced & (twice if ordered else ~both))
-        values, seen = torch.where(swap, values.flip(2), values), torch.where(swap, seen.flip(2), seen)
+        values, seen = torch.where(swap, values.flip(2), values), (swap & seen.flip(2)) | (~swap & seen)
     values, gap = fill_gaps(values, seen)
     return Hands(values[..., :2], values[..., 2:].unflatten(-1, (-1, 2)), seen.float(), gap)

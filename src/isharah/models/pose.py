@@ -26,8 +26,8 @@ class PoseSettings(Settings, frozen=True, kw_only=True):
 
     width: Annotated[int, msgspec.Meta(ge=8, le=4096, multiple_of=4)]
     hand_width: Count
-    depth: Count  # convolution blocks
-    attention: Annotated[int, msgspec.Meta(ge=0)]  # how many of the last blocks also attend
+    depth: Count  # convolution blocks that see nearby signs alone
+    attention: Annotated[int, msgspec.Meta(ge=0)]  # further blocks that first attend to the whole clip
     merge: Count  # frames to an output step
     dropout: Share = 0.1
     mirror: Share = 0.05  # the share of training clips shown the wrong way round
@@ -35,7 +35,7 @@ class PoseSettings(Settings, frozen=True, kw_only=True):
 
 def settings_for(size: DataSize) -> PoseSettings:
     width, hand_width, depth = (
-        (128, 96, 5) if size.glosses < 15_000 else (192, 128, 6) if size.glosses < 60_000 else (256, 128, 7)
+        (128, 96, 4) if size.glosses < 15_000 else (192, 128, 5) if size.glosses < 60_000 else (256, 128, 5)
     )
     stride = size.frames / size.glosses / _STEPS_PER_GLOSS
     frame_step = max(1, round(stride / 3))
@@ -44,13 +44,13 @@ def settings_for(size: DataSize) -> PoseSettings:
         width=width,
         hand_width=hand_width,
         depth=depth,
-        attention=2,
+        attention=1 if width < 256 else 2,
         merge=max(1, round(stride / frame_step)),
         frame_step=frame_step,
         epochs=round(min(max(3500 / math.sqrt(size.clips), 30), 200)),
         batch_frames=round(batch_clips * size.frames / size.clips / frame_step * 1.15),
         optimiser="muon",
-        learning_rate=3e-3,
+        learning_rate=5e-3,
         weight_decay=0.05,
         clip_norm=5,
         schedule="linear",
@@ -58,19 +58,21 @@ def settings_for(size: DataSize) -> PoseSettings:
         speed=0.75,
         distortion=1,
         occlusion=0.5,
-        reorder=0.3,
+        splice=0.8,
     )
 
 
 class Convolution(nn.Module):
     """A gated depthwise convolution over time."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.expand = nn.Linear(width, 2 * width)
         # Two-dimensional, so that [clips, steps, width] is its fast channels-last order without a copy.
-        self.mix = nn.Conv2d(width, width, (1, _KERNEL), padding=(0, _KERNEL // 2), groups=width)
+        self.mix = nn.Conv2d(
+            width, width, (1, _KERNEL), padding=(0, _KERNEL // 2 * dilation), dilation=(1, dilation), groups=width
+        )
         self.project = nn.Linear(width, width)
 
     def forward(self, x: Tensor, real: Tensor) -> Tensor:
@@ -112,9 +114,9 @@ class PoseRecogniser(Recogniser):
         if example.body is not None:
             body_inputs = example.body.flat().flatten(2).shape[-1]
             self.body = nn.Sequential(nn.Linear(body_inputs, width // 2), nn.SiLU(), nn.Linear(width // 2, width))
-        self.blocks = nn.ModuleList()
-        for remaining in range(settings.depth, 0, -1):
-            self.blocks.extend([Convolution(width), *([Attention(width)] if remaining <= settings.attention else [])])
+        self.local = nn.ModuleList(Convolution(width, 1 + at % 2) for at in range(settings.depth))
+        self.context = nn.ModuleList(Attention(width) for _ in range(settings.attention))
+        self.after = nn.ModuleList(Convolution(width, 1) for _ in range(settings.attention))
         self.norm = nn.LayerNorm(width)
         self.classifier = nn.Linear(width, classes)
         with torch.no_grad():  # start at blank's real share, so that no layer is spent on learning it
@@ -124,7 +126,13 @@ class PoseRecogniser(Recogniser):
         return (frames + self.settings.merge - 1) // self.settings.merge
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        hidden = [*self.hand[2].parameters(), *self.merge.parameters(), *self.blocks.parameters()]
+        hidden = [
+            *self.hand[2].parameters(),
+            *self.merge.parameters(),
+            *self.local.parameters(),
+            *self.context.parameters(),
+            *self.after.parameters(),
+        ]
         return [weight for weight in hidden if weight.ndim == 2]
 
     def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
@@ -143,12 +151,22 @@ class PoseRecogniser(Recogniser):
         if self.body is not None:
             x = x + self.body(signing.body.every(merge).mirrored(signing.body_order, flip).flat().flatten(2))
 
-        bias = _attention_bias(real)
-        for block in self.blocks:
-            update = block(x, bias if isinstance(block, Attention) else real)
-            x = x + F.dropout(update, self.settings.dropout, self.training)
-        log_probs = self.classifier(self.norm(x)).float().log_softmax(-1)
-        return Output(log_probs, steps, F.softplus(-usual).mean())
+        for block in self.local:
+            x = x + self._dropout(block(x, real))
+        local, bias = self._classify(x), _attention_bias(real)
+        for attention, convolution in zip(self.context, self.after, strict=True):
+            x = x + self._dropout(attention(x, bias))
+            x = x + self._dropout(convolution(x, real))
+        return Output(self._classify(x), steps, local, F.softplus(-usual).mean())
+
+    def _classify(self, x: Tensor) -> Tensor:
+        log_probs: Tensor = self.classifier(self.norm(x)).float().log_softmax(-1)
+        return log_probs
+
+    def _dropout(self, x: Tensor) -> Tensor:
+        """By comparing uniform numbers, which a CPU draws faster than it does torch's own mask."""
+        share = self.settings.dropout
+        return x * ((torch.rand_like(x) >= share) / (1 - share)) if self.training and share else x
 
     def _usual_way_round(self, signing: Signing, real: Tensor) -> Tensor:
         """[clips]: the log-odds that a clip is the way round that most training clips are.

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from isharah.core.layouts import LIPS, Layout
-from isharah.models.hands import TINY, Hands, average, centre_and_shape, repair_hands, size_of
+from isharah.core.layouts import LIPS, SHOULDERS, Layout
+from isharah.models.hands import TINY, Hands, average, centre_and_shape, repair_hands, shifted, size_of
 
-_SHOULDERS = ("left_shoulder", "right_shoulder")
 _UPPER_BODY = (
     "nose",
     *(f"{side}_{joint}" for joint in ("eye", "shoulder", "elbow", "wrist") for side in ("left", "right")),
@@ -67,7 +66,7 @@ class PoseFeatures(nn.Module):
         self.paired = len(hands) == 2 == len(layout.hands)
         self.ordered = "hand_1" not in layout.hands
         in_hands = [point for hand in hands for point in hand]
-        shoulders = layout.indices("body", _SHOULDERS)
+        shoulders = layout.indices("body", SHOULDERS)
         lips = [point for point in layout.indices("face", LIPS) if point not in in_hands]
         body = layout.indices("body", _UPPER_BODY) if len(shoulders) == 2 else range(len(layout))
         body = [point for point in body if point not in in_hands + lips]
@@ -108,10 +107,6 @@ class PoseFeatures(nn.Module):
         size = size_of(hands.shape)
         shape = hands.shape / torch.maximum(size, unit / 5)[..., None]
         centre = hands.centre
-        earlier, later = (
-            torch.cat([centre[:, :1], centre[:, :-1]], 1),
-            torch.cat([centre[:, 1:], centre[:, -1:]], 1),
-        )
         trust = (1 - (hands.gap - 1) / _FADE).clamp(0, 1)
         other_trust = trust.flip(2)
         to_other = (centre - centre.flip(2)) / unit * other_trust
@@ -119,14 +114,14 @@ class PoseFeatures(nn.Module):
         vectors = [
             (centre - middle) / spread,
             (centre - anchor) / width * 2.5,
-            ((centre - earlier) / unit * 2).tanh(),
-            ((later - centre) / unit * 2).tanh(),
+            ((centre - shifted(centre, -1)) / unit * 2).tanh(),
+            ((shifted(centre, 1) - centre) / unit * 2).tanh(),
             (to_other / 4).tanh(),
         ]
         scalars = [
             hands.found,
             (-to_other.abs().sum(-1, keepdim=True) / 3).exp() * other_trust,
-            (size / unit).clamp(0.2, 5).log() * 2,
+            (size / unit).clamp(0.2, 5.0).log() * 2,
             ((centre[..., 1:] - top) / unit / 8).clamp(0, 8),
             has_body.float().expand_as(size),
         ]
@@ -156,7 +151,7 @@ class PoseFeatures(nn.Module):
 
     def _shoulder_line(self, keypoints: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Over a clip: the shoulders' midpoint, their width or 0 if unseen, and the direction to the left one."""
-        nothing = torch.zeros_like(keypoints[:, :1, :1])
+        nothing = keypoints.new_zeros(keypoints.shape[0], 1, 1, 2)
         level = nothing + torch.tensor([1.0, 0.0], device=keypoints.device)
         if not len(self.shoulders):
             return nothing, nothing[..., :1], level
@@ -182,7 +177,7 @@ class PoseFeatures(nn.Module):
             scatter = (centre - average(centre, hands.found, clip)).square().mean(-1, keepdim=True)
             unit = average(scatter, hands.found, clip).sqrt() / 4
         unit = unit.clamp_min(TINY)
-        step = (centre - torch.cat([centre[:, :1], centre[:, :-1]], 1)).abs().sum(-1, keepdim=True) / unit
+        step = (centre - shifted(centre, -1)).abs().sum(-1, keepdim=True) / unit
         weight = hands.found * (step.clamp_max(0.3) + 0.005)
         middle = average(centre, weight, clip)
         return unit, middle, average((centre - middle).square(), weight, clip).sqrt() + 0.3 * unit

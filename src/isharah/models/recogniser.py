@@ -19,6 +19,7 @@ Length = TypeVar("Length", int, Tensor)
 class Output(NamedTuple):
     log_probs: Tensor  # [clips, steps, classes], float32
     steps: Tensor  # [clips]: how many steps are real
+    local: Tensor | None = None  # log-probabilities from nearby frames alone, which keep closer to each sign's time
     penalty: Tensor | float = 0.0  # the network's own losses, to add to CTC
 
 
@@ -45,7 +46,8 @@ class Recogniser(nn.Module):
         return []
 
     def loss(self, output: Output, labels: Labels) -> Tensor:
-        return ctc(output.log_probs, output.steps, labels).mean() + output.penalty
+        heads = [scores for scores in (output.log_probs, output.local) if scores is not None]
+        return torch.stack([ctc(scores, output.steps, labels).mean() for scores in heads]).sum() + output.penalty
 
 
 @dataclass(frozen=True)

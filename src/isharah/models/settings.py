@@ -39,7 +39,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     speed: Annotated[float, msgspec.Meta(ge=0, le=2)] = 0.0  # a clip lasts up to e^speed times longer or shorter
     distortion: Amount = 0.0  # tilt, camera angle and build; 1 is the usual strength
     occlusion: Share = 0.0  # hands, face and body going missing; 0.5 is the usual strength
-    reorder: Share = 0.0  # the share of clips whose signs are rearranged into a new sentence
+    splice: Share = 0.0  # the share of clips that trade signs with others, to make new sentences
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
         """Values may be text, as typed on the command line."""

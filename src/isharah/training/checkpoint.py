@@ -30,18 +30,18 @@ class State(msgspec.Struct):
 
 
 def save_checkpoint(
-    path: Path, state: State, network: nn.Module, optimisers: Sequence[Optimizer], joins: Tensor
+    path: Path, state: State, network: nn.Module, optimisers: Sequence[Optimizer], cuts: Tensor
 ) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
     for at, optimiser in enumerate(optimisers):
         for parameter, entries in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser{at}/{parameter}/{name}": tensor for name, tensor in entries.items()}
     encoded = torch.frombuffer(bytearray(msgspec.json.encode(state)), dtype=torch.uint8)
-    write_tensors(path, {**tensors, "joins/": joins, "state/": encoded})
+    write_tensors(path, {**tensors, "cuts/": cuts, "state/": encoded})
 
 
-def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], joins: Tensor) -> State:
-    """Fills the network, the optimisers and `joins` in place."""
+def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], cuts: Tensor) -> State:
+    """Fills the network, the optimisers and `cuts` in place."""
     sections: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in read_tensors(path).items():
         section, name = key.split("/", 1)
@@ -53,5 +53,5 @@ def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimiz
             parameter, name = key.split("/")
             state[int(parameter)][name] = tensor
         optimiser.load_state_dict({**optimiser.state_dict(), "state": dict(state)})
-    joins.copy_(sections["joins"][""])
+    cuts.copy_(sections["cuts"][""])
     return msgspec.json.decode(sections["state"][""].numpy().tobytes(), type=State)

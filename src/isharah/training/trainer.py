@@ -29,7 +29,7 @@ from isharah.training.optimiser import build_optimisers, learning_rate
 
 _CHECKPOINT_SECONDS = 60
 _DEV_CHECKS = 10  # spread evenly over the schedule
-_ALIGN_AT = (0.15, 0.4)  # shares of the schedule after which clips are cut into signs for reordering
+_ALIGN_AT = (0.15, 0.4)  # shares of the schedule after which clips are cut into signs for splicing
 _LOG_STEPS = 50
 
 
@@ -48,8 +48,9 @@ class Trainer:
         self.augment = KeypointAugmentation(self.run.info.layout, self.settings).to(self.device)
         self.batches = Batches(dataset, train, model)
         self._checkpoint = self.run.path / "checkpoint.safetensors"
-        self._saved = model.network, self.optimisers, torch.from_numpy(self.batches.joins)
+        self._saved = model.network, self.optimisers, torch.from_numpy(self.batches.splicer.ends)
         self.state = load_checkpoint(self._checkpoint, *self._saved) if self._checkpoint.exists() else State()
+        self.batches.splicer.gather()
         _keep_freed_memory()
 
     def fit(self, spent: float = 0, tensorboard: bool = False) -> None:
@@ -111,9 +112,9 @@ class Trainer:
     def _plan(self) -> list[list[Example]]:
         state = self.state
         due = sum(state.progress >= share for share in _ALIGN_AT)
-        if self.settings.reorder and not state.batch and due > state.alignments:
+        if self.settings.splice and not state.batch and due > state.alignments:
             self.network.eval()
-            self.batches.find_joins()
+            self.batches.cut_into_signs()
             state.alignments = due
             self._tick()
         return self.batches.plan(self.recipe.seed, state.epoch)
@@ -160,7 +161,7 @@ class Trainer:
         state = self.state
         epochs = state.epoch + bool(state.batch)
         if self.dev:
-            outcome = f"Kept the weights of epoch {state.best_epoch} of {epochs}, with the lowest dev WER, {state.best_wer:.2f}."
+            outcome = f"Kept epoch {state.best_epoch} of {epochs}, which had the lowest dev WER, {state.best_wer:.2f}."
         else:
             write_tensors(self.run.weights_file, self.model.network.state_dict())
             outcome = f"Kept the last weights, of epoch {epochs}, as there was no dev split to choose by."
