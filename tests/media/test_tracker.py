@@ -75,9 +75,7 @@ def test_a_mirror_swaps_the_sides(tracker, signing, points):
         assert apart(mirrored[:, ISHARAH86.indices(part)], points[:, ISHARAH86.indices(part)]) < 8
 
 
-def test_track_is_in_full_size_upright_pixels_whatever_came_before(
-    tracker, signing, points, encode, tmp_path
-):
+def test_track_is_in_full_size_upright_pixels_whatever_came_before(tracker, signing, points, encode, tmp_path):
     stored = [np.rot90(cv2.resize(frame, (1200, 1440)), -1) for frame in signing[:6]]
     path = encode(tmp_path / "a.mp4", stored, fps=30, prepare=lambda _, s: s.set_display_rotation(90))
     track = tracker.track(Video(str(path)))
@@ -148,9 +146,7 @@ def test_a_veiled_signer_has_a_body_and_hands(tracker, signing, points):
 
 
 def test_hands_without_a_body_across_a_hard_cut(tracker, data):
-    two, one = (
-        frames_of(data / f"isl-emergency/clips/{sign}_001_01.mp4", 0, 5) for sign in ("accident", "pain")
-    )
+    two, one = (frames_of(data / f"isl-emergency/clips/{sign}_001_01.mp4", 0, 5) for sign in ("accident", "pain"))
     alone = follow(tracker, one, fps=5)
     joined = follow(tracker, [*two, *one], fps=5)
     assert np.isnan(joined[:, LIPS:]).all()

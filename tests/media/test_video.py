@@ -36,9 +36,7 @@ def add_sound(container, _stream=None):
     container.mux(sound.encode(frame) + sound.encode())
 
 
-@pytest.mark.parametrize(
-    ("suffix", "codec", "mux"), [*FORMATS, ("mpg", "mpeg2video", {}), ("wmv", "wmv2", {})]
-)
+@pytest.mark.parametrize(("suffix", "codec", "mux"), [*FORMATS, ("mpg", "mpeg2video", {}), ("wmv", "wmv2", {})])
 def test_spans_are_exact(tmp_path, encode, numbered, numbers, suffix, codec, mux):
     path = encode(tmp_path / f"a.{suffix}", numbered, codec=codec, mux=mux)
     whole = probe(at(path))
@@ -81,9 +79,7 @@ def test_rate_survives_millisecond_timestamps(tmp_path, encode, numbered):
 def test_rotation_and_mirroring(tmp_path, encode, turns, mirrored):
     stored = np.zeros((32, 64, 3), np.uint8)
     stored[:16, :16] = 255
-    path = encode(
-        tmp_path / "a.mp4", [stored], prepare=lambda _, s: s.set_display_rotation(90 * turns, hflip=mirrored)
-    )
+    path = encode(tmp_path / "a.mp4", [stored], prepare=lambda _, s: s.set_display_rotation(90 * turns, hflip=mirrored))
     upright = np.rot90(stored, turns)[:, :: -1 if mirrored else 1]
     assert (probe(at(path)).height, probe(at(path)).width) == upright.shape[:2]
     assert np.array_equal(next(read_frames(at(path))).pixels > 128, upright > 128)

@@ -1,0 +1,53 @@
+from collections import Counter
+from itertools import groupby, product
+
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from isharah.inference.alignment import align
+from isharah.inference.decoding import SentenceList, beam_search
+
+
+def random_scores(seed, steps, classes=3):
+    return torch.tensor(np.random.default_rng(seed).normal(0, 1.5, (steps, classes))).log_softmax(1).float().numpy()
+
+
+def paths(log_probs):
+    """Every path, with its label and probability."""
+    for path in product(range(log_probs.shape[1]), repeat=len(log_probs)):
+        yield path, tuple(c for c, _ in groupby(path) if c), np.exp(log_probs[range(len(path)), path].sum())
+
+
+def spiked(*classes, certainty=12.0):
+    return (torch.nn.functional.one_hot(torch.tensor(classes), 4) * certainty).log_softmax(1)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 6))
+def test_a_wide_beam_finds_the_likeliest_label(seed, steps):
+    log_probs, totals = random_scores(seed, steps), Counter()
+    for _, label, probability in paths(log_probs):
+        totals[label] += probability
+    assert beam_search(log_probs, beam=200, floor=0) == totals.most_common(1)[0][0]
+
+
+@given(st.integers(0, 10_000), st.sampled_from([(1,), (1, 2), (2, 2), (1, 2, 1)]))
+def test_alignment_is_the_likeliest_path_of_its_label(seed, label):
+    log_probs = random_scores(seed, 5)
+    best = max((each for each in paths(log_probs) if each[1] == label), key=lambda each: each[2])[0]
+    ours = [0] * 5
+    for gloss, (first, end) in zip(label, align(log_probs, label), strict=True):
+        ours[first:end] = [gloss] * (end - first)
+    assert tuple(ours) == best
+
+
+def test_repeats_survive_and_long_clips_do_not_underflow():
+    assert beam_search(spiked(1, 1, 0, 1, 2).numpy()) == (1, 1, 2)
+    assert beam_search(spiked(*[1, 0, 2] * 3000, certainty=2.0).numpy())[-4:] == (1, 2, 1, 2)
+
+
+def test_a_list_mends_a_doubtful_answer_and_leaves_a_sure_new_one():
+    listed = SentenceList([(1, 2), (2, 1, 1, 1, 1, 1)])
+    assert listed.choose(spiked(1, 0, 3, certainty=2.0), (1, 3)) == (1, 2)
+    assert listed.choose(spiked(3, 0, 3), (3, 3)) == (3, 3)

@@ -1,0 +1,107 @@
+import csv
+import io
+import unicodedata
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from isharah import InputError
+from isharah.core.text import clean
+from isharah.formats.table import format_csv, parse_seconds, parse_table
+
+PLAIN = 'id,gloss,text\n007,أنا SCHÖN,"one, two"\n8,B,\n'
+ROWS = [{"id": "007", "gloss": "أنا SCHÖN", "text": "one, two"}, {"id": "8", "gloss": "B"}]
+
+
+def rows_of(content, name="table.csv"):
+    return list(parse_table(content, name).rows.values())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN.encode(),
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.encode("utf-16"),
+        b"\xfe\xff" + PLAIN.encode("utf-16-be"),
+        PLAIN.replace("\n", "\r\n").encode(),
+        PLAIN.replace("\n", "\r").encode(),
+        unicodedata.normalize("NFD", PLAIN).encode(),
+        "sep=;\nid;gloss;text\n007;أنا SCHÖN;one, two\n8;B;\n".encode(),
+        "ID\t Gloss \tTEXT\n007\tأنا\u00a0 SCHÖN\tone, two\n8\tB\n".encode("utf-16"),
+        "id|gloss|text\n007|\u200fأنا\u200e SCHÖN |one, two\n8|B| \n".encode(),
+        f"Clips, by id; 2027,,\n,,\n{PLAIN},,\n\n".encode(),
+        ',id,gloss,text,\n,007, "أنا SCHÖN","one, two",\n,id,gloss,text,\n,8,B,,\n'.encode(),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_rows(content):
+    assert rows_of(content) == ROWS
+
+
+def test_workbook_with_a_cover_sheet_a_title_and_numeric_ids():
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (["My clips"], [], ["ID", "Gloss", "Text"], ["007", "أنا SCHÖN", "one, two"], [8, "B"]):
+        sheet.append(row)
+    book.save(content := io.BytesIO())
+    assert parse_table(content.getvalue(), "table.xlsx").rows == dict(zip((4, 5), ROWS, strict=True))
+
+
+def test_unquoted_pipe_file_keeps_its_quotes():
+    assert rows_of(b'id|text\n1|"Go" he said\n2|"open\n3|c\n') == [
+        {"id": "1", "text": '"Go" he said'},
+        {"id": "2", "text": '"open'},
+        {"id": "3", "text": "c"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (b"", "t.csv", "is empty"),
+        ("id,gloss\n1,سوال هو\n".encode("cp1256"), "t.csv", "not UTF-8"),
+        ("id,gloss\n1,SCHÖN!\n".encode("cp1252"), "t.csv", "not UTF-8"),
+        (b"name,gloss\n1,A\n", "t.csv", "no header row"),
+        (b"id,gloss,Gloss\n1,A,B\n", "t.csv", "'gloss' occurs twice"),
+        (b"id,text\n1,one, two\n", "t.csv", "row 2: more cells"),
+        (b'id,text\n1,a\n2,"open\n3,c\n', "t.csv", "row 3: a quote is left open"),
+        (b"PK\x03\x04 cut short", "t.xlsx", "not a readable workbook"),
+    ],
+)
+def test_bad_tables_name_the_cause(content, name, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_table(content, name)
+
+
+cells = st.text(st.sampled_from("ab أ\"',;|\t\n=-@1"), max_size=8)
+
+
+@given(st.lists(st.tuples(cells, cells), max_size=5), st.sampled_from(",;|\t"))
+def test_reads_what_the_csv_module_writes(pairs, delimiter):
+    text = io.StringIO()
+    rows = [(at, f"x{a}", f"x{b}") for at, (a, b) in enumerate(pairs)]
+    csv.writer(text, delimiter=delimiter).writerows([("id", "gloss", "text"), *rows])
+    assert rows_of(text.getvalue().encode()) == [
+        {"id": str(at), "gloss": clean(a), "text": clean(b)} for at, a, b in rows
+    ]
+
+
+@given(cells.map(clean).filter(bool))
+def test_written_cells_are_never_formulas_and_read_back_the_same(cell):
+    text = format_csv([("id", "gloss"), ("1", cell)])
+    assert list(csv.reader(io.StringIO(text)))[1][1][0] not in "=+-@"
+    assert rows_of(text.encode()) == [{"id": "1", "gloss": cell}]
+
+
+@pytest.mark.parametrize("cell", ["75.5", "75,5", "1:15.5", "00:01:15.500", "7.55e1"])
+def test_times(cell):
+    assert parse_seconds(cell) == 75.5
+
+
+@pytest.mark.parametrize("cell", ["1,234", "1.234,5", "-1", "nan", "soon"])
+def test_doubtful_times_are_refused(cell):
+    with pytest.raises(InputError, match="time"):
+        parse_seconds(cell)

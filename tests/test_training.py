@@ -1,0 +1,198 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import isharah
+from isharah import InputError
+from isharah.training import trainer
+
+TINY = {"width": 16, "hand_width": 16, "depth": 2}
+
+
+def weights(model):
+    return model.run.weights_file.read_bytes()
+
+
+def metrics(run):
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def test_learns_a_new_signer_and_keeps_the_best_dev_weights(model, dataset):
+    assert isharah.evaluate(model, dataset).wer < 10
+    best = min(line["dev_wer"] for line in metrics(model.run.path) if "dev_wer" in line)
+    assert isharah.evaluate(model, dataset, split="dev").wer == best
+    assert sorted(path.name for path in model.run.path.iterdir()) == [
+        "metrics.jsonl",
+        "model.safetensors",
+        "run.json",
+        "seen.json",
+    ]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="only a CPU repeats exactly")
+def test_a_run_repeats_exactly_whether_interrupted_killed_or_left_alone(model, dataset, tmp_path, monkeypatch):
+    # Fine-tuning reads clips correctly from the start, so the cuts for splicing are part of what must be restored.
+    def train(name, seed=0):
+        return isharah.train(dataset, tmp_path / name, epochs=3, seed=seed, init=model.run.path)
+
+    whole, real_step = train("whole"), trainer.Trainer.step
+    total = metrics(tmp_path / "whole")[-1]["step"]
+    events = {total // 2: "interrupt", total * 3 // 4: "crash"}
+
+    def step(self, batch):
+        event = events.pop(self.state.step, None)
+        if event == "crash":
+            assert self.batches.splicer.ends.any()
+            raise MemoryError
+        if event:
+            signal.raise_signal(signal.SIGINT)
+        return real_step(self, batch)
+
+    monkeypatch.setattr(trainer.Trainer, "step", step)
+    for stopped_by in (KeyboardInterrupt, MemoryError):
+        with pytest.raises(stopped_by):
+            train("resumed")
+    assert weights(train("resumed")) == weights(whole) != weights(train("other", seed=1))
+    logs = [[(line["step"], line.get("loss")) for line in metrics(tmp_path / name)] for name in ("whole", "resumed")]
+    assert logs[0] == logs[1]
+
+
+def test_a_killed_process_resumes(dataset, tmp_path, cli):
+    command = ["train", dataset.path, tmp_path / "run", "--epochs", "8", "--set", "width=16"]
+    script = (
+        "from isharah.training import trainer; trainer._CHECKPOINT_SECONDS = 0; from isharah.cli import main; main()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, *command]) as process:
+        while not (tmp_path / "run/checkpoint.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        assert "Another process is training" in cli(*command).err
+        process.kill()
+    done = cli(*command)
+    assert (done.status, "Resuming at" in done.err) == (0, True)
+    assert "already finished" in cli(*command).err
+
+
+def test_minutes_fit_the_whole_schedule(dataset, tmp_path, monkeypatch):
+    class Clock:
+        now = 0.0
+
+        def monotonic(self):
+            return self.now
+
+    clock, real_step, rates = Clock(), trainer.Trainer.step, []
+
+    def step(self, batch):
+        clock.now += 20 if len(rates) < 10 else 40  # the machine slows down midway
+        loss = real_step(self, batch)
+        rates.append(self.optimisers[0].param_groups[0]["lr"])
+        return loss
+
+    monkeypatch.setattr(trainer, "time", clock)
+    monkeypatch.setattr(trainer.Trainer, "step", step)
+    isharah.train(dataset, tmp_path / "run", minutes=20, settings=TINY)
+    assert 1100 < clock.now <= 1200
+    assert max(rates) == 5e-3 > 10 * rates[-1]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 1}, r"seed \(0, not 1\)"),
+        ({"epochs": 26}, "epochs"),
+        ({"with_dev": True}, "other data"),
+        ({"settings": {"width": 32}}, "width"),
+    ],
+)
+def test_resuming_with_other_data_or_settings_is_refused(model, dataset, change, cause):
+    before = weights(model)
+    with pytest.raises(InputError, match=cause):
+        isharah.train(dataset, model.run.path, **{"epochs": 25, "settings": {"width": 64, "depth": 3}, **change})
+    assert weights(model) == before
+
+
+def test_unusable_clips_are_named_and_teach_no_glosses(rows, make_dataset, tmp_path, cli):
+    pose = rows[0]["pose"]
+    handless = pose.copy()
+    handless[:, :42] = 0
+    faulty = [
+        {"id": "short", "gloss": "X X X X", "pose": pose[20:24]},
+        {"id": "bare", "gloss": "X"},
+        {"id": "handless", "gloss": "X", "pose": handless},
+        {"id": "blank", "pose": pose + 1},
+        {"id": "copy", "gloss": "X", "pose": pose + 2},
+    ]
+    held = {"id": "held", "split": "test", "gloss": "Y", "pose": pose + 2}
+    dataset = make_dataset([*rows[:12], *({**row, "split": "train"} for row in faulty), held])
+    done = cli(
+        "train",
+        dataset.path,
+        tmp_path / "run",
+        "--epochs",
+        1,
+        "--set",
+        "width=16",
+        "--set",
+        "splice=.5",
+        "--tensorboard",
+    )
+    for line in ("labels: short", "keypoints: bare", "hands: handless", "glosses: blank", "test clips: copy"):
+        assert line in done.err
+    assert "no dev split" in done.out
+    assert not {"X", "Y"} & set(isharah.load_model(tmp_path / "run").vocabulary)
+    assert list((tmp_path / "run/tensorboard").glob("events.*"))
+
+
+def test_fine_tuning_keeps_known_glosses_under_a_new_vocabulary(model, signers, make_dataset, tmp_path):
+    labels = [["هو", "جديد"], ["جديد", "سوال", "هو"]]
+    dataset = make_dataset(
+        [
+            {"id": at, "gloss": " ".join(label), "pose": signers.perform(label, "new")}
+            for at, label in enumerate(labels)
+        ],
+        fps=30,
+    )
+    tuned = isharah.train(dataset, tmp_path / "run", epochs=1, init=model.run.path, settings={"learning_rate": 0})
+    assert tuned.vocabulary == ["جديد", "سوال", "هو"]
+    assert tuned.predict(signers.perform(["سوال", "هو"], "s0")).glosses == ["سوال", "هو"]
+    assert model.run.seen().digests < tuned.run.seen().digests
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--set", "widht=8"], "Did you mean 'width'"),
+        (["--set", "width=wide"], "width=wide is not valid"),
+        (["--set", "dropout=nan"], "dropout=nan is not valid"),
+        (["--set", "width"], "KEY=VALUE"),
+        (["--model", "posse"], "Did you mean 'pose'"),
+        (["--protocol", "si"], "Unknown protocol 'si'"),
+        (["--minutes", "1", "--epochs", "1"], "not both"),
+        (["--epochs", "0"], "epochs=0"),
+    ],
+)
+def test_mistakes_leave_no_run(dataset, tmp_path, cli, options, cause):
+    done = cli("train", dataset.path, tmp_path / "run", *options)
+    assert (done.status, len(done.err.splitlines()), (tmp_path / "run").exists()) == (2, 1, False)
+    assert cause in done.err
+
+
+def test_the_yardstick_trains_and_its_loss_falls(rows, make_dataset, tmp_path):
+    model = isharah.train(make_dataset(rows[:3]), tmp_path / "run", model="pose-transformer", epochs=3)
+    losses = [line["loss"] for line in metrics(tmp_path / "run")]
+    assert losses[-1] < losses[0]
+    assert model.predict(np.ones((3, 86, 2))).glosses == []  # too short for even one step
+
+
+def test_training_from_keypoints_loads_no_video_library(dataset, tmp_path):
+    script = "import isharah, sys; isharah.train(*sys.argv[1:], epochs=1); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script, dataset.path, tmp_path / "run"], capture_output=True, text=True
+    )
+    assert set(done.stdout.split()) & {"av", "openvino", "cv2", "torch"} == {"torch"}, done.stderr
