@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from isharah.inference.model import Model as Model
     from isharah.inference.model import load_model as load_model
     from isharah.metrics.scoring import Score as Score
+    from isharah.workflows.benchmark import benchmark as benchmark
     from isharah.workflows.extract import extract as extract
     from isharah.workflows.predict import evaluate as evaluate
     from isharah.workflows.predict import predict as predict
@@ -34,6 +35,7 @@ else:
         "Model": "inference.model",
         "load_model": "inference.model",
         "Score": "metrics.scoring",
+        "benchmark": "workflows.benchmark",
         "extract": "workflows.extract",
         "evaluate": "workflows.predict",
         "predict": "workflows.predict",

@@ -1,7 +1,9 @@
 """The command line: parse, call, print. Commands import their work when run, so that `--help` is instant."""
 
+import io
 import logging
 import sys
+from contextlib import nullcontext, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -9,6 +11,7 @@ import typer
 from isharah import __version__
 from isharah.cli import data, models, scores
 from isharah.core.errors import InputError
+from isharah.core.launch import rank
 from isharah.core.log import log
 
 app = typer.Typer(
@@ -30,6 +33,7 @@ for command in (
     models.train,
     models.evaluate,
     models.predict,
+    models.benchmark,
     scores.score,
     scores.compare,
 ):
@@ -56,10 +60,15 @@ class _Messages(logging.Handler):
 
 
 def main(args: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect it in a code page that lacks most glosses
     log.handlers, log.propagate = [_Messages()], False
-    log.setLevel(logging.INFO)
+    # Under a launcher the first process speaks for all, except in `extract`, where each has its own results.
+    silent = rank() and "extract" not in (args or sys.argv[1:])[:1]
+    log.setLevel(logging.ERROR if silent else logging.INFO)
     try:
-        app(args, prog_name="isharah")
+        with redirect_stdout(io.StringIO()) if silent else nullcontext():
+            app(args, prog_name="isharah")
     except (InputError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and named else error

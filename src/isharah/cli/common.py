@@ -21,6 +21,13 @@ Cleanup = Annotated[str | None, Option(metavar="NAME", help="Rewrite glosses bef
 Resample = Annotated[Literal["sentence", "signer"] | None, Option(help="What the 95% interval resamples.")]
 
 
+def listed(names: str) -> list[str]:
+    """From an option's A,B."""
+    from isharah.core.text import clean
+
+    return [name for name in map(clean, names.split(",")) if name]
+
+
 def print_json(result: object) -> None:
     import msgspec
 

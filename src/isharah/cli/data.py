@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 import isharah
-from isharah.cli.common import DatasetPath, Force, Html, Json, Protocol, print_json, print_table
+from isharah.cli.common import DatasetPath, Force, Html, Json, Protocol, listed, print_json, print_table
 from isharah.core.errors import some
 from isharah.core.log import log
 
@@ -95,15 +95,12 @@ def split(
     json: Json = False,
 ) -> None:
     """Add a protocol that keeps signers or sentences apart."""
-    from isharah.core.text import clean
-
-    held_dev, held_test = ([clean(each) for each in names.split(",") if clean(each)] for names in (dev, test))
     added = isharah.split(
         dataset,
         name,
         by=by,
-        dev=held_dev,
-        test=held_test,
+        dev=listed(dev),
+        test=listed(test),
         folds=folds,
         within=within,
         up_to=up_to,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import isharah
 from isharah.cli.common import (
@@ -16,6 +16,7 @@ from isharah.cli.common import (
     Resample,
     RunPath,
     WithVideo,
+    listed,
     print_json,
     print_score,
     print_table,
@@ -23,6 +24,7 @@ from isharah.cli.common import (
 from isharah.core.errors import InputError
 from isharah.core.log import log
 
+Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")]
 Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of gloss sentences to prefer.")]
 
 
@@ -73,21 +75,13 @@ def train(
     ] = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     init: Annotated[Path | None, Option(metavar="RUN", help="Fine-tune this run's weights.")] = None,
-    changes: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")
-    ] = None,
+    changes: Changes = None,
     with_dev: Annotated[bool, Option("--with-dev", help="Train on the dev split too, for a final run.")] = False,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Also log to RUN/tensorboard.")] = False,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Train a model. Run it again to resume."""
-    settings = {}
-    for change in changes or ():
-        key, equals, value = change.partition("=")
-        if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not '{change}'.")
-        settings[key.strip()] = value.strip()
     info = isharah.train(
         dataset,
         run,
@@ -97,7 +91,7 @@ def train(
         epochs=epochs,
         seed=seed,
         init=init,
-        settings=settings,
+        settings=_settings(changes),
         with_dev=with_dev,
         tensorboard=tensorboard,
         force=force,
@@ -174,3 +168,49 @@ def predict(
         print_json({"predictions": predictions})
     elif not out:
         print(predictions_csv(predictions), end="")
+
+
+def benchmark(
+    dataset: DatasetPath,
+    out: Annotated[Path, Argument(help="The folder for the runs and the tables.")],
+    models: Annotated[str, Option(metavar="A,B", help="Presets from `isharah models`.")],
+    protocols: Annotated[str, Option(metavar="P,Q", help="All of the dataset's by default.")] = "",
+    seeds: Annotated[int, Option(metavar="N", help="Runs for each model and protocol.")] = 1,
+    minutes: Annotated[float | None, Option(metavar="N", help="For each run.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="For each run.")] = None,
+    changes: Changes = None,
+    published: Annotated[bool, Option("--published", help="Add the Isharah paper's scores, marked as such.")] = False,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Train and score models by protocols by seeds. Run it again to resume."""
+    from isharah.reports.results import markdown
+
+    results = isharah.benchmark(
+        dataset,
+        out,
+        models=listed(models),
+        protocols=listed(protocols),
+        seeds=seeds,
+        minutes=minutes,
+        epochs=epochs,
+        settings=_settings(changes),
+        published=published,
+        force=force,
+    )
+    if json:
+        print_json(results)
+    else:
+        print(markdown(results), end="")
+    if results.failed:
+        raise Exit(2)
+
+
+def _settings(changes: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for change in changes or ():
+        key, equals, value = change.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not '{change}'.")
+        settings[key.strip()] = value.strip()
+    return settings

@@ -50,7 +50,7 @@ def refuse_overwrite(path: Path, force: bool, *, marker: str | None = None) -> N
     """
     if not path.exists() or (marker and path.is_dir() and not any(path.iterdir())):
         return
-    ours = (path / marker).exists() if marker else not path.is_dir()
+    ours = (path / marker).exists() if marker else path.is_file()
     if not ours:
         raise InputError(f"{path} already exists and holds something else. Choose another name.")
     if not force:

@@ -36,9 +36,6 @@ class Poses(msgspec.Struct, frozen=True):
     layout: Layout | None = None
     fps: float | None = None
 
-    def with_default_fps(self, fps: float | None) -> "Poses":
-        return Poses(self.keypoints, self.layout, self.fps or fps)
-
     def as_layout(self, layout: Layout, needed: Iterable[int] | None = None) -> Keypoints:
         """The keypoints in `layout`: picked by name if their own is known, else taken to be in it already."""
         if self.layout is not None:
@@ -46,6 +43,20 @@ class Poses(msgspec.Struct, frozen=True):
         if self.keypoints.shape[1] != len(layout):
             raise InputError(f"it has {self.keypoints.shape[1]} points a frame, but the layout is {layout}")
         return self.keypoints
+
+
+class Footage(msgspec.Struct, frozen=True):
+    """A clip's frames as square JPEGs, which keeps them small and lets a reader decode only those it needs."""
+
+    frames: list[bytes]
+    fps: float | None = None
+
+
+Clip = Poses | Footage
+
+
+def with_default_fps(clip: Clip, fps: float | None) -> Clip:
+    return msgspec.structs.replace(clip, fps=clip.fps or fps)
 
 
 class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -11,12 +11,14 @@ import msgspec
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.files import Stored, StrPath, read_stored, refuse_overwrite, write_stored
 from isharah.core.records import SPLITS, Sample
+from isharah.datasets.frames import FrameCache
 from isharah.datasets.keypoints import KeypointStore
 
 MARKER = "dataset.json"
 _SAMPLES = "samples.jsonl"
 
 Apart = Literal["signers", "sentences", "clips"]
+Store = KeypointStore | FrameCache  # where a model's clips come from
 
 
 class _Header(Stored, frozen=True):
@@ -72,6 +74,10 @@ class Dataset:
     def keypoints(self) -> KeypointStore:
         return KeypointStore(self.path / "keypoints")
 
+    def frames(self, side: int) -> FrameCache:
+        videos = {sample.id: sample.video for sample in self.samples.values() if sample.video}
+        return FrameCache(self.path / "cache" / f"frames-{side}", side, videos)
+
     @property
     def protocols(self) -> list[str]:
         return sorted(path.stem for path in (self.path / "protocols").glob("[!.]*.json"))
@@ -96,8 +102,11 @@ class Dataset:
         return protocol
 
     def split(self, split: str, protocol: str | None = None) -> list[Sample]:
+        """With no protocol, the whole dataset serves as whichever split is asked for."""
         if split not in SPLITS:
             raise unknown("split", split, SPLITS)
+        if self.protocol_name(protocol) is None:
+            return list(self.samples.values())
         splits = self.protocol(protocol).splits
         if split not in splits:
             raise InputError(

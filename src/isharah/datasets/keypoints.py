@@ -45,6 +45,8 @@ def describe(keypoints: Keypoints, layout: Layout, fps: float | None, first: int
 class KeypointStore(Mapping[str, Entry]):
     """Maps a sample's id to its entry."""
 
+    holds = "keypoints"
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.layout: Layout | None = None
@@ -81,7 +83,7 @@ class KeypointStore(Mapping[str, Entry]):
         entry, width = self._entries[sample_id], len(self.layout) * 2
         frames = len(range(entry.frames)[first:end])
         values = np.fromfile(self._files[sample_id], "<f4", frames * width, offset=(entry.first + first) * width * 4)
-        return Poses(values.reshape(frames, -1, 2), self.layout, entry.fps)
+        return Poses(values.reshape(frames, len(self.layout), 2), self.layout, entry.fps)
 
     def add(self, clips: Iterable[tuple[str, Poses]]) -> None:
         """Write one shard, holding a single clip in memory at a time. The clips share one layout."""

@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from isharah.core.errors import InputError, raise_all, some
 from isharah.core.text import clean, decode
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
@@ -126,11 +126,19 @@ def _delimited(text: str, delimiter: str, source: str) -> _Lines:
 
 def _sheets(content: bytes, source: str) -> list[_Lines]:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
     except CalamineError as error:
         raise InputError(f"{source} is not a readable workbook: {error}.") from None
-    return [enumerate(([_cell_text(cell) for cell in row] for row in sheet), 1) for sheet in sheets]
+    return [_sheet_lines(sheet) for sheet in sheets]
+
+
+def _sheet_lines(sheet: CalamineSheet) -> _Lines:
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():  # a cell merged downwards is in all its rows
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return enumerate(([_cell_text(cell) for cell in row] for row in rows), 1)
 
 
 def _cell_text(value: object) -> str:

@@ -1,5 +1,8 @@
 """Choosing a device, and a precision that it is fast at."""
 
+import ctypes
+import platform
+
 import torch
 
 from isharah.models.settings import Settings
@@ -19,3 +22,11 @@ def training_dtype(device: torch.device, settings: Settings) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return torch.bfloat16 if native else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """glibc returns large blocks to the system at once, so that every training step would fault them in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its maximum
+        libc.mallopt(-1, 256 << 20)  # M_TRIM_THRESHOLD

@@ -1,22 +1,160 @@
 """From clips to a network's input. Training and prediction both come through here."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor
 
-from isharah.core.layouts import Keypoints
+from isharah.core.errors import InputError
+from isharah.core.layouts import ISHARAH86, Keypoints, Layout
+from isharah.core.records import Clip, Footage, Poses, Video
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.models.recogniser import Pictures, Recogniser
+from isharah.models.settings import Settings, VideoSettings
+
+if TYPE_CHECKING:
+    from isharah.media.tracker import Tracker
 
 Frames = NDArray[np.intp]  # indices into a clip
+Prepared = TypeVar("Prepared", Keypoints, Pictures)
 
 _USUAL_FPS = 30  # what a clip of known rate is brought to when the training data's rate is unknown
 
 
-def frame_stride(clip_fps: float | None, run_fps: float | None, frame_step: int) -> float:
-    """How many of a clip's frames pass for each that the network sees."""
-    return frame_step * (clip_fps / (run_fps or _USUAL_FPS) if clip_fps else 1)
+class Inputs(ABC, Generic[Prepared]):
+    """How one run's network is fed. `fps` is the rate of its training data."""
+
+    max_frames: int  # that the network may see of one clip
+    batch_frames: int  # in prediction
+    sorted_together: int  # clips held at once in prediction, so that batches can be of like lengths
+
+    def __init__(self, settings: Settings, fps: float | None) -> None:
+        self.frame_step, self.fps = settings.frame_step, fps
+
+    def stride(self, fps: float | None) -> float:
+        """How many frames of a clip at this rate pass for each that the network sees."""
+        return self.frame_step * (fps / (self.fps or _USUAL_FPS) if fps else 1)
+
+    def hurried(self, clip: Clip, factor: float) -> Clip:
+        """The clip as if filmed at `factor` times its rate, so that fewer of its frames are seen."""
+        return replace(clip, fps=factor * (clip.fps or self.fps or _USUAL_FPS))
+
+    def frames_seen(self, frames: int, fps: float | None) -> Frames:
+        if fps is not None and not 0 < fps < np.inf:
+            raise InputError(f"its frame rate must be above 0, not {fps}")
+        if frames > (limit := int(self.max_frames * self.stride(fps))):
+            raise InputError(f"it has {frames:,} frames, and one clip may have {limit:,}")
+        return choose_frames(frames, self.stride(fps))
+
+    @abstractmethod
+    def read(self, path: Path) -> Clip: ...
+
+    @abstractmethod
+    def prepare(self, clip: Clip) -> Prepared | None:
+        """None if there is no signing to read."""
+
+    @abstractmethod
+    def collate(self, clips: Sequence[Prepared]) -> tuple[Tensor | Pictures, Tensor]:
+        """A batch, and its clips' lengths."""
+
+
+class KeypointInputs(Inputs[Keypoints]):
+    max_frames = 6_000  # attention needs memory by the square of it
+    batch_frames, sorted_together = 4_000, 256
+
+    def __init__(self, settings: Settings, fps: float | None, layout: Layout, points: list[int]) -> None:
+        super().__init__(settings, fps)
+        self.layout, self.points = layout, points
+
+    def read(self, path: Path) -> Poses:
+        if path.suffix.lower() in KEYPOINT_SUFFIXES:
+            return read_keypoint_file(path)
+        track = self._tracker.track(Video(str(path)))
+        return Poses(track.keypoints, ISHARAH86, track.fps)
+
+    def prepare(self, clip: Clip) -> Keypoints | None:
+        assert isinstance(clip, Poses)
+        keypoints = clip.as_layout(self.layout, self.points)[self.frames_seen(len(clip.keypoints), clip.fps)]
+        return keypoints if self.layout.signing(keypoints).any() else None
+
+    def collate(self, clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:
+        return pad(clips)
+
+    @cached_property
+    def _tracker(self) -> "Tracker":
+        from isharah.media.tracker import Tracker
+
+        return Tracker()
+
+
+class View(NamedTuple):
+    """A square of the stored frames."""
+
+    top: int
+    left: int
+    side: int
+    mirrored: bool = False
+
+
+class VideoInputs(Inputs[Pictures]):
+    max_frames, batch_frames, sorted_together = 1_500, 512, 8
+
+    def __init__(self, settings: VideoSettings, fps: float | None) -> None:
+        super().__init__(settings, fps)
+        self.size, self.stored_size = settings.image_size, settings.stored_size
+
+    def stride(self, fps: float | None) -> float:
+        return max(1, super().stride(fps))  # repeating frames would cost time and show nothing new
+
+    def read(self, path: Path) -> Clip:
+        if path.suffix.lower() in KEYPOINT_SUFFIXES:
+            return read_keypoint_file(path)  # for `prepare` to refuse
+        from isharah.media.footage import read_footage
+
+        return read_footage(Video(str(path)), self.stored_size)
+
+    def prepare(self, clip: Clip) -> Pictures:
+        if not isinstance(clip, Footage):
+            raise InputError("it is keypoints, and the model reads video")
+        margin = (self.stored_size - self.size) // 2
+        return self.pictures(clip, self.frames_seen(len(clip.frames), clip.fps), View(margin, margin, self.size))
+
+    def pictures(self, footage: Footage, frames: Frames, view: View) -> Pictures:
+        """Only the chosen frames are decoded, each once."""
+        import cv2
+
+        distinct, order = np.unique(frames, return_inverse=True)
+        pixels = np.empty((len(distinct), self.size, self.size, 3), np.uint8)
+        for at, frame in enumerate(distinct):
+            whole: Any = cv2.imdecode(np.frombuffer(footage.frames[frame], np.uint8), cv2.IMREAD_COLOR_RGB)
+            square = whole[view.top : view.top + view.side, view.left : view.left + view.side]
+            square = cv2.resize(square, (self.size, self.size)) if view.side != self.size else square
+            pixels[at] = cv2.flip(square, 1) if view.mirrored else square
+        return Pictures(torch.from_numpy(pixels), torch.from_numpy(order))
+
+    def collate(self, clips: Sequence[Pictures]) -> tuple[Pictures, Tensor]:
+        starts = list(accumulate((len(clip.pixels) for clip in clips), initial=0))
+        pixels = torch.empty(
+            (starts[-1], self.size, self.size, 3), dtype=torch.uint8, pin_memory=torch.cuda.is_initialized()
+        )
+        np.concatenate([clip.pixels.numpy() for clip in clips], out=pixels.numpy())
+        order = torch.cat([clip.order + start for clip, start in zip(clips, starts, strict=False)])
+        return Pictures(pixels, order), torch.tensor([len(clip) for clip in clips])
+
+
+def inputs_for(network: Recogniser, settings: Settings, fps: float | None, layout: Layout | None) -> Inputs[Any]:
+    if isinstance(settings, VideoSettings):
+        return VideoInputs(settings, fps)
+    assert layout is not None
+    return KeypointInputs(settings, fps, layout, network.points)
 
 
 def choose_frames(frames: int, stride: float) -> Frames:

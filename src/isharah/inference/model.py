@@ -1,10 +1,9 @@
 """A trained model, ready to read signing."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,24 +11,16 @@ from torch import Tensor
 
 from isharah.core.errors import InputError, about, some
 from isharah.core.files import StrPath
-from isharah.core.layouts import ISHARAH86, Keypoints
 from isharah.core.log import log
-from isharah.core.records import Poses, Prediction, Video
+from isharah.core.records import Clip, Poses, Prediction, with_default_fps
 from isharah.core.text import split_glosses
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.npy import to_keypoints
 from isharah.inference.decoding import BEAM, SentenceList, beam_search
 from isharah.inference.hardware import best_device
-from isharah.inference.inputs import choose_frames, fill_batches, frame_stride, pad
+from isharah.inference.inputs import fill_batches, inputs_for
+from isharah.inference.pace import hurry
 from isharah.inference.run import Run
 from isharah.models.recogniser import Recogniser
-
-if TYPE_CHECKING:
-    from isharah.media.tracker import Tracker
-
-MAX_FRAMES = 6_000  # that the network sees of one clip; attention needs memory by the square of it
-_BATCH_FRAMES = 4_000
-_SORTED_TOGETHER = 256  # clips held at once, so that batches can be of like lengths
 
 
 class Model:
@@ -39,6 +30,7 @@ class Model:
         self.run, self.network = run, network
         self.vocabulary = run.info.vocabulary
         self.settings = run.info.settings
+        self.inputs = inputs_for(network, self.settings, run.info.fps, run.info.layout)
         self._list: tuple[tuple[str, ...], SentenceList] | None = None
 
     def __repr__(self) -> str:
@@ -52,19 +44,13 @@ class Model:
         A bare array or .npy is taken to have the training data's layout and, unless `fps` is given,
         its frame rate. `sentences` is a fixed list of gloss strings to prefer.
         """
-        if isinstance(clip, np.ndarray):
-            return next(self.predict_many([(None, Poses(to_keypoints(clip), fps=fps))], sentences))
-        path = Path(clip)
-        if path.suffix.lower() in KEYPOINT_SUFFIXES:
-            poses = read_keypoint_file(path)
-        else:
-            track = self._tracker.track(Video(str(path)))
-            poses = Poses(track.keypoints, ISHARAH86, track.fps)
-        return next(self.predict_many([(path.stem, poses.with_default_fps(fps))], sentences))
+        name = None if isinstance(clip, np.ndarray) else Path(clip).stem
+        read = Poses(to_keypoints(clip)) if isinstance(clip, np.ndarray) else self.inputs.read(Path(clip))
+        return next(self.predict_many([(name, with_default_fps(read, fps))], sentences))
 
     def predict_many(
         self,
-        clips: Iterable[tuple[str | None, Poses]],
+        clips: Iterable[tuple[str | None, Clip]],
         sentences: Sequence[str] | None = None,
         *,
         quiet: bool = False,
@@ -72,7 +58,7 @@ class Model:
         """Read named clips in batches, and yield their predictions in the same order."""
         sentence_list = None if sentences is None else self._sentence_list(tuple(sentences))
         handless = []
-        for clip_id, log_probs in self.score_clips(clips):
+        for clip_id, log_probs in self._at_usual_pace(clips):
             classes: tuple[int, ...] = ()
             if log_probs is None:
                 handless.append(clip_id or "the clip")
@@ -86,21 +72,24 @@ class Model:
             log.warning(f"No hands were found in {len(handless) - 3:,} more clips: {some(handless[3:])}.")
 
     def score_clips(
-        self, clips: Iterable[tuple[str | None, Poses]], *, local: bool = False
+        self, clips: Iterable[tuple[str | None, Clip]], *, local: bool = False
     ) -> Iterator[tuple[str | None, Tensor | None]]:
         """Each clip's log-probabilities [steps, classes], or None if it shows no hands.
 
         `local` asks for those that keep closest to each sign's time, not for the most accurate.
         """
-        device = self.network.classifier.weight.device
+        device = next(self.network.parameters()).device
         remaining = iter(clips)
-        while group := [(name, self._prepare(name, poses)) for name, poses in islice(remaining, _SORTED_TOGETHER)]:
+        while group := [
+            (name, self._prepare(name, clip)) for name, clip in islice(remaining, self.inputs.sorted_together)
+        ]:
             inputs = {at: clip for at, (_, clip) in enumerate(group) if clip is not None}
             lengths = [0 if clip is None else len(clip) for _, clip in group]
             scores = {}
-            for batch in fill_batches(sorted(inputs, key=lengths.__getitem__), lengths, _BATCH_FRAMES):
+            for batch in fill_batches(sorted(inputs, key=lengths.__getitem__), lengths, self.inputs.batch_frames):
+                clips_of_batch, frames = self.inputs.collate([inputs[at] for at in batch])
                 with torch.inference_mode():
-                    output = self.network(*(tensor.to(device) for tensor in pad([inputs[at] for at in batch])))
+                    output = self.network(clips_of_batch.to(device), frames)
                 chosen = output.local if local and output.local is not None else output.log_probs
                 for at, log_probs, steps in zip(batch, chosen.cpu(), output.steps.tolist(), strict=True):
                     scores[at] = log_probs[:steps]
@@ -110,19 +99,19 @@ class Model:
         """How predictions were decoded, for a score's signature."""
         return f"beam:{BEAM}|" + ("vocabulary:open" if sentences is None else f"sentences:{len(set(sentences))}")
 
-    def _prepare(self, name: str | None, poses: Poses) -> Keypoints | None:
-        info = self.run.info
+    def _at_usual_pace(self, clips: Iterable[tuple[str | None, Clip]]) -> Iterator[tuple[str | None, Tensor | None]]:
+        usual, remaining = float(getattr(self.network, "pace", 0)), iter(clips)
+        while group := list(islice(remaining, self.inputs.sorted_together)):
+            scored = list(self.score_clips(group))
+            factors = {at: factor for at, (_, scores) in enumerate(scored) if (factor := hurry(scores, usual))}
+            again = self.score_clips((group[at][0], self.inputs.hurried(group[at][1], factors[at])) for at in factors)
+            for at, result in zip(factors, again, strict=True):
+                scored[at] = scored[at] if result[1] is None else result
+            yield from scored
+
+    def _prepare(self, name: str | None, clip: Clip) -> Any:
         with about(f"{name or 'The clip'} doesn't suit {self.run.path}"):
-            keypoints = poses.as_layout(info.layout, self.network.points)
-            if poses.fps is not None and not 0 < poses.fps < np.inf:
-                raise InputError(f"its frame rate must be above 0, not {poses.fps}")
-            stride = frame_stride(poses.fps, info.fps, self.settings.frame_step)
-            if len(keypoints) > MAX_FRAMES * stride:
-                raise InputError(
-                    f"it has {len(keypoints):,} frames, and one clip may have {int(MAX_FRAMES * stride):,}"
-                )
-        keypoints = keypoints[choose_frames(len(keypoints), stride)]
-        return keypoints if info.layout.signing(keypoints).any() else None
+            return self.inputs.prepare(clip)
 
     def _sentence_list(self, sentences: tuple[str, ...]) -> SentenceList:
         if self._list is None or self._list[0] != sentences:
@@ -138,12 +127,6 @@ class Model:
                 )
             self._list = sentences, SentenceList(known)
         return self._list[1]
-
-    @cached_property
-    def _tracker(self) -> "Tracker":
-        from isharah.media.tracker import Tracker
-
-        return Tracker()
 
 
 def load_model(run: "StrPath | Model") -> Model:

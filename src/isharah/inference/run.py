@@ -33,10 +33,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 class RunInfo(Stored, frozen=True, kw_only=True):
     recipe: Recipe
     vocabulary: list[str]  # class 0 is the blank, so a gloss's class is its place here plus one
-    layout: Layout
+    layout: Layout | None  # None for a model that reads video
     fps: float | None  # of the training data
     version: str  # of isharah
     outcome: str | None = None  # how the weights were chosen; None until training has finished
+    seconds: float | None = None  # that it took
 
     @property
     def settings(self) -> Settings:
@@ -65,6 +66,7 @@ class Run:
         self.path = path
         self.info = read_stored(path / MARKER, RunInfo)
         self.weights_file = path / "model.safetensors"
+        self.checkpoint_file = path / "checkpoint.safetensors"
 
     @classmethod
     def create(cls, path: Path, info: RunInfo, seen: Seen) -> "Run":
@@ -76,9 +78,10 @@ class Run:
     def seen(self) -> Seen:
         return read_stored(self.path / "seen.json", Seen)
 
-    def finish(self, outcome: str) -> None:
-        self.info = msgspec.structs.replace(self.info, outcome=outcome)
+    def finish(self, outcome: str, seconds: float) -> None:
+        self.info = msgspec.structs.replace(self.info, outcome=outcome, seconds=round(seconds, 1))
         write_stored(self.path / MARKER, self.info)
+        self.checkpoint_file.unlink(missing_ok=True)
 
     def load_network(self) -> Recogniser:
         if not self.weights_file.is_file():

@@ -1,13 +1,21 @@
 """Networks. A new model is one file and one line in `PRESETS`."""
 
 from isharah.core.errors import unknown
-from isharah.models import pose, pose_transformer
+from isharah.models import baselines, cosign, pose, pose_transformer
 from isharah.models.recogniser import Preset
 from isharah.models.settings import DataSize
 
 PRESETS = {
     "pose": pose.PRESET,
     "pose-transformer": pose_transformer.PRESET,
+    "cosign": cosign.PRESET,
+    "vac": baselines.VAC,
+    "smkd": baselines.SMKD,
+    "tlp": baselines.TLP,
+    "sen": baselines.SEN,
+    "corrnet": baselines.CORRNET,
+    "swin-mstp": baselines.SWIN_MSTP,
+    "slowfastsign": baselines.SLOWFASTSIGN,
 }
 
 ISHARAH_2000 = DataSize(clips=19_500, glosses=92_000, frames=19_500 * 186)  # its signer-independent training set

@@ -39,7 +39,7 @@ def settings_for(size: DataSize) -> PoseSettings:
     )
     stride = size.frames / size.glosses / _STEPS_PER_GLOSS
     frame_step = max(1, round(stride / 3))
-    batch_clips = min(max(math.sqrt(size.clips) * 0.8, 8), 64)
+    batch_clips = min(max(math.sqrt(size.clips) * 0.8, 8), 48)
     return PoseSettings(
         width=width,
         hand_width=hand_width,
@@ -54,7 +54,7 @@ def settings_for(size: DataSize) -> PoseSettings:
         weight_decay=0.05,
         clip_norm=5,
         schedule="linear",
-        precision="fp32" if width < 256 else "auto",
+        precision="fp32",  # 16 bits make so small a network slower on a GPU
         speed=0.75,
         distortion=1,
         occlusion=0.5,
@@ -117,6 +117,7 @@ class PoseRecogniser(Recogniser):
         self.local = nn.ModuleList(Convolution(width, 1 + at % 2) for at in range(settings.depth))
         self.context = nn.ModuleList(Attention(width) for _ in range(settings.attention))
         self.after = nn.ModuleList(Convolution(width, 1) for _ in range(settings.attention))
+        self.register_buffer("pace", torch.zeros(()))
         self.norm = nn.LayerNorm(width)
         self.classifier = nn.Linear(width, classes)
         with torch.no_grad():  # start at blank's real share, so that no layer is spent on learning it
@@ -140,7 +141,7 @@ class PoseRecogniser(Recogniser):
         padding = self.steps(keypoints.shape[1]) * merge - keypoints.shape[1]
         signing = self.features(F.pad(keypoints, (0, 0, 0, 0, 0, padding), value=math.nan))
         steps = self.steps(lengths)
-        real = within(steps, self.steps(keypoints.shape[1]))[..., None].float()
+        real = within(steps, self.steps(keypoints.shape[1]))[..., None].to(keypoints)
 
         usual = self._usual_way_round(signing, real)
         flip = usual < 0
@@ -157,7 +158,8 @@ class PoseRecogniser(Recogniser):
         for attention, convolution in zip(self.context, self.after, strict=True):
             x = x + self._dropout(attention(x, bias))
             x = x + self._dropout(convolution(x, real))
-        return Output(self._classify(x), steps, local, F.softplus(-usual).mean())
+        log_probs = self._classify(x)
+        return Output(log_probs, steps, local, [(1, log_probs), (1, local)], F.softplus(-usual).mean())
 
     def _classify(self, x: Tensor) -> Tensor:
         log_probs: Tensor = self.classifier(self.norm(x)).float().log_softmax(-1)
@@ -188,4 +190,4 @@ def _attention_bias(real: Tensor) -> Tensor:
     return heads + (real[:, None, None, :, 0] - 1) * 1e4
 
 
-PRESET = Preset("Our own keypoint model, sized by the data. The default.", settings_for, PoseRecogniser)
+PRESET = Preset("Keypoints. Our own, sized by the data. The default.", settings_for, PoseRecogniser)

@@ -35,7 +35,7 @@ class PoseTransformer(Recogniser):
         frames, steps = keypoints.shape[1], self.steps(lengths).clamp_min(0)
         parts = [_unit_box(part) for part in keypoints.split(self.part_sizes, 2)]
         x = self.embed(torch.cat(parts, 2).flatten(2)) + _sinusoids(frames, keypoints.device)
-        padding = None if len(lengths) == 1 and lengths[0] == frames else ~within(lengths, frames)
+        padding = None if lengths.min() == frames else ~within(lengths, frames).to(x.device)
         for index, stack in enumerate(self.stacks):
             skipped = x
             for layer in stack.children():
@@ -44,7 +44,7 @@ class PoseTransformer(Recogniser):
         x = x.transpose(1, 2)
         for convolution in self.convolutions:
             x, lengths = F.avg_pool1d(x, 2), lengths // 2
-            x, lengths = convolution(x * within(lengths, x.shape[2])[:, None]), lengths - 2
+            x, lengths = convolution(x * within(lengths, x.shape[2])[:, None].to(x.device)), lengths - 2
         return Output(self.classifier(self.bottleneck(x.transpose(1, 2))).float().log_softmax(-1), steps)
 
 
@@ -66,7 +66,7 @@ def _sinusoids(frames: int, device: torch.device) -> Tensor:
 
 
 PRESET = Preset(
-    "The challenge starter kit's Transformer, with its plain settings. A yardstick.",
-    lambda _: Settings(precision="fp32"),
+    "Keypoints. The challenge starter kit's Transformer, as a yardstick.",
+    lambda _: Settings(batch_clips=1, precision="fp32"),
     PoseTransformer,
 )

@@ -1,6 +1,6 @@
 """What the trainer and the run folder ask of a network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from isharah.core.layouts import Layout
 from isharah.models.settings import DataSize, Settings
 
 BLANK = 0  # the class before the glosses
@@ -16,11 +15,26 @@ BLANK = 0  # the class before the glosses
 Length = TypeVar("Length", int, Tensor)
 
 
+@dataclass(frozen=True)
+class Pictures:
+    """Video for a network: one clip's frames after another's, with a frame that is shown twice held once."""
+
+    pixels: Tensor  # [distinct frames, height, width, 3], RGB bytes
+    order: Tensor  # [frames]: indices into `pixels`, on the CPU
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def to(self, device: torch.device) -> "Pictures":
+        return Pictures(self.pixels.to(device, non_blocking=True), self.order)
+
+
 class Output(NamedTuple):
     log_probs: Tensor  # [clips, steps, classes], float32
     steps: Tensor  # [clips]: how many steps are real
     local: Tensor | None = None  # log-probabilities from nearby frames alone, which keep closer to each sign's time
-    penalty: Tensor | float = 0.0  # the network's own losses, to add to CTC
+    terms: Sequence[tuple[float, Tensor]] = ()  # weighted log-probabilities to train by CTC; `log_probs` if none
+    penalty: Tensor | float = 0.0  # losses that need no labels
 
 
 class Labels(NamedTuple):
@@ -29,13 +43,18 @@ class Labels(NamedTuple):
 
 
 class Recogniser(nn.Module):
-    """Maps clips [clips, frames, points, 2], padded with NaN, and their lengths to an `Output`.
+    """Maps clips and their lengths, which stay on the CPU, to an `Output`.
 
-    In evaluation, a clip's result must not depend on the others in its batch.
+    Clips are keypoints [clips, frames, points, 2] padded with NaN, or `Pictures` for a model with
+    `VideoSettings`. In evaluation, a clip's result must not depend on the others in its batch.
+    A layer with a row for each class has "classifier" in its name, which is how fine-tuning finds it.
     """
 
-    classifier: nn.Linear  # one row a class
     points: list[int]  # the layout's points that the network reads
+    pace: Tensor  # a buffer that a model may have: steps from gloss to gloss in training, which the trainer measures
+
+    def load_pretrained(self) -> None:
+        """Called once, before a new run's first step."""
 
     def steps(self, frames: Length) -> Length:
         """How many output steps a clip of this many frames gives."""
@@ -46,15 +65,21 @@ class Recogniser(nn.Module):
         return []
 
     def loss(self, output: Output, labels: Labels) -> Tensor:
-        heads = [scores for scores in (output.log_probs, output.local) if scores is not None]
-        return torch.stack([ctc(scores, output.steps, labels).mean() for scores in heads]).sum() + output.penalty
+        weights, log_probs = zip(*(output.terms or [(1.0, output.log_probs)]), strict=True)
+        count = len(weights)  # all terms go through CTC as one batch
+        losses = ctc(
+            torch.cat(log_probs),
+            output.steps.repeat(count),
+            Labels(labels.classes.repeat(count), labels.lengths * count),
+        )
+        return (losses.view(count, -1).mean(1) * losses.new_tensor(weights)).sum() + output.penalty
 
 
 @dataclass(frozen=True)
 class Preset:
     summary: str
     settings: Callable[[DataSize], Settings]
-    build: Callable[[Any, int, Layout], Recogniser]  # from those settings and the number of classes
+    build: Callable[[Any, int, Any], Recogniser]  # from those settings, the number of classes and the layout
 
 
 def ctc(log_probs: Tensor, steps: Tensor, labels: Labels) -> Tensor:

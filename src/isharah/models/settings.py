@@ -24,14 +24,21 @@ class DataSize(NamedTuple):
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # Fields that decide the shape or meaning of the weights. Fine-tuning keeps them.
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ()
+    UNUSED: ClassVar[tuple[str, ...]] = ()  # fields that this kind of model ignores, so that setting one is a mistake
+    TO_SAVE_MEMORY: ClassVar[str] = "Start again with --force, a lower --set batch_frames and a higher accumulate."
 
     epochs: Count = 40  # unless the command gives --epochs or --minutes
-    batch_frames: Count = 1  # a batch is filled up to this many padded frames, with at least one clip
+    batch_frames: Count = 4_000  # a batch is filled with clips of like lengths, up to this many padded frames
+    batch_clips: Annotated[int, msgspec.Meta(ge=0)] = 0  # unless this is set: then it is this many clips of any length
+    accumulate: Count = 1  # batches to an update, in each process
     optimiser: Literal["adam", "adamw", "muon"] = "adam"
     learning_rate: Amount = 1e-4
     weight_decay: Amount = 0.0
     clip_norm: Amount = 0.0  # 0 leaves gradients unclipped
-    schedule: Literal["constant", "linear"] = "constant"
+    schedule: Literal["constant", "linear", "steps"] = "constant"
+    decay: Share = 0.2  # what `steps` multiplies the rate by, at each of these two shares of the training
+    first_decay: Share = 20 / 40
+    second_decay: Share = 35 / 40
     precision: Literal["auto", "fp32"] = "auto"  # auto: 16-bit where the hardware has it
     frame_step: Count = 1  # the network sees every n-th frame
 
@@ -39,6 +46,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     speed: Annotated[float, msgspec.Meta(ge=0, le=2)] = 0.0  # a clip lasts up to e^speed times longer or shorter
     distortion: Amount = 0.0  # tilt, camera angle and build; 1 is the usual strength
     occlusion: Share = 0.0  # hands, face and body going missing; 0.5 is the usual strength
+    cut_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0  # one span of up to this share of a clip is removed
     splice: Share = 0.0  # the share of clips that trade signs with others, to make new sentences
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
@@ -51,8 +59,39 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         for key, value in changes.items():
             if key not in values:
                 raise unknown("setting", key, values)
+            if key in self.UNUSED and value != values[key]:
+                raise InputError(f"The setting '{key}' has no effect on this model.")
             try:
                 msgspec.convert({**values, key: value}, type(self), strict=False)
             except msgspec.ValidationError as error:
                 raise InputError(f"The setting {key}={value} is not valid: {str(error).split(' - at ')[0]}.") from None
         return msgspec.convert({**values, **changes}, type(self), strict=False)
+
+
+class VideoSettings(Settings, frozen=True, kw_only=True):
+    """For models that read pictures. The defaults are the protocol that the paper's baselines share."""
+
+    ARCHITECTURE: ClassVar[tuple[str, ...]] = ("image_size",)
+    UNUSED: ClassVar[tuple[str, ...]] = ("speed", "distortion", "cut_out", "splice")
+    TO_SAVE_MEMORY: ClassVar[str] = (
+        "Start again with --force --set checkpointing=true. If that isn't enough, "
+        "add --set batch_clips=1 --set accumulate=2, or lower image_size."
+    )
+
+    batch_clips: Annotated[int, msgspec.Meta(ge=0)] = 2
+    weight_decay: Amount = 1e-4
+    schedule: Literal["constant", "linear", "steps"] = "steps"
+
+    image_size: Annotated[int, msgspec.Meta(ge=32, le=1024)] = 224  # of the crop, from frames squashed to 8/7 of it
+    pretrained: str = "default"  # the encoder's first weights: default, none, a timm name or a file
+    distillation: Amount = 25
+    checkpointing: bool = False  # saves memory by computing the encoder's activations twice
+    frozen_norms: bool = False  # leaves batch norms' scales and shifts untrained, as some releases do by accident
+    rescale_time: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.2  # a training clip's length changes by up to this
+    least_frames: Count = 32  # and is then held between these two
+    most_frames: Count = 230
+    zoom: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.0  # the crop's side changes by up to this share
+
+    @property
+    def stored_size(self) -> int:
+        return round(self.image_size * 8 / 7)

@@ -17,16 +17,24 @@ class State(msgspec.Struct):
 
     step: int = 0
     epoch: int = 0
-    batch: int = 0  # within the epoch
+    batch: int = 0  # updates done within the epoch
+    batches: int = 1  # that it has in all
     progress: float = 0.0  # the share of the schedule done
     seconds: float = 0.0
-    clips: int = 0  # trained on, counting each epoch's
     checks: int = 0  # of the dev split that have fallen due
     check_seconds: float = 0.0  # that the last one took
     alignments: int = 0
     best_wer: float | None = None
     best_epoch: int = 0
     log_bytes: int = 0  # of the metrics log that this state accounts for
+
+    @property
+    def epochs_done(self) -> float:
+        return self.epoch + self.batch / self.batches
+
+    @property
+    def epochs_begun(self) -> int:
+        return self.epoch + bool(self.batch)
 
 
 def save_checkpoint(

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.datasets.dataset import Dataset
+from isharah.datasets.dataset import Dataset, Store
+from isharah.datasets.keypoints import KeypointStore
 
 
 def keep(
     samples: Sequence[Sample], passes: Callable[[Sample], object], fault: str, kind: str = "training"
 ) -> list[Sample]:
-    """The samples that pass. The others are named, and it is an error if that is all of them."""
+    """The samples that pass. The others are named, and it is an error if no training clip is left."""
     kept: list[Sample] = []
     failed: list[Sample] = []
     for sample in samples:
@@ -23,18 +24,15 @@ def keep(
     return kept
 
 
-def labelled_with_keypoints(dataset: Dataset, samples: Sequence[Sample], kind: str) -> list[Sample]:
+def labelled_and_stored(store: Store, samples: Sequence[Sample], kind: str) -> list[Sample]:
     samples = keep(samples, lambda sample: sample.gloss, "have no glosses", kind)
-    return keep(samples, lambda sample: sample.id in dataset.keypoints, "have no keypoints", kind)
+    return keep(samples, lambda sample: sample.id in store, f"have no {store.holds}", kind)
 
 
-def trainable(dataset: Dataset, samples: Sequence[Sample], held_out: Sequence[Sample]) -> list[Sample]:
+def trainable(dataset: Dataset, store: Store, samples: Sequence[Sample], held_out: Sequence[Sample]) -> list[Sample]:
     """Also leaves out copies of held-out clips, which would otherwise bar the run from being scored."""
-    samples = labelled_with_keypoints(dataset, samples, "training")
-    samples = keep(samples, lambda sample: dataset.keypoints[sample.id].any_hand, "show no hands")
+    samples = labelled_and_stored(store, samples, "training")
+    if isinstance(store, KeypointStore):
+        samples = keep(samples, lambda sample: store[sample.id].any_hand, "show no hands")
     reserved = {digest for sample in held_out for digest in dataset.digests(sample)}
-    return keep(
-        samples,
-        lambda sample: reserved.isdisjoint(dataset.digests(sample)),
-        "are copies of dev or test clips",
-    )
+    return keep(samples, lambda sample: reserved.isdisjoint(dataset.digests(sample)), "are copies of dev or test clips")

@@ -60,7 +60,9 @@ def build_optimisers(network: Recogniser, settings: Settings, dtype: torch.dtype
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimiser == "adam":
         return [torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)]
-    matrices = network.hidden_matrices() if settings.optimiser == "muon" else []
+    if settings.optimiser == "adamw":
+        return [torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)]
+    matrices = network.hidden_matrices()
     rest = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
     groups: list[dict[str, Any]] = [
         {"params": [weight for weight in rest if weight.ndim > 1]},
@@ -74,4 +76,7 @@ def learning_rate(settings: Settings, progress: float) -> float:
     """The rate when a share `progress` of the training is done, be that counted in epochs or in minutes."""
     if settings.schedule == "constant":
         return settings.learning_rate
+    if settings.schedule == "steps":
+        decays = (progress >= settings.first_decay) + (progress >= settings.second_decay)
+        return settings.learning_rate * settings.decay**decays
     return settings.learning_rate * min(progress / _WARM_UP + 0.01, 1, (1 - progress) / _COOL_DOWN)

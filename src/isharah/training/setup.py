@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,122 +16,139 @@ from isharah.core.files import refuse_overwrite
 from isharah.core.log import log
 from isharah.core.records import Sample
 from isharah.core.text import steps_needed
-from isharah.datasets.dataset import Dataset
-from isharah.inference.inputs import choose_frames, frame_stride
-from isharah.inference.model import MAX_FRAMES, Model
+from isharah.datasets.dataset import Dataset, Store
+from isharah.inference.inputs import choose_frames, inputs_for
+from isharah.inference.model import Model
 from isharah.inference.run import MARKER, Recipe, Run, RunInfo, Seen
-from isharah.models import find_preset
+from isharah.models import ISHARAH_2000, find_preset
 from isharah.models.recogniser import Recogniser
 from isharah.models.settings import DataSize, Settings
 from isharah.training.examples import keep
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a user asks of a training, apart from the data."""
+
+    model: str
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    minutes: float | None = None
+    seed: int = 0
+    init: Run | None = None
+
+    def settings(self, size: DataSize = ISHARAH_2000) -> Settings:
+        sized, init = find_preset(self.model).settings(size), self.init
+        if init and self.model != init.info.recipe.model:
+            raise InputError(f"{init.path} is a '{init.info.recipe.model}' model, so it can't start a '{self.model}'.")
+        kept = {key: getattr(init.info.settings, key) for key in sized.ARCHITECTURE} if init else {}
+        settings = sized.with_changes({**kept, **self.changes})
+        if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
+            raise InputError(f"--init keeps the shape of the network, so {some(changed)} can't be changed.")
+        return settings
+
+
 def prepare_run(
     path: Path,
+    request: Request,
     dataset: Dataset,
+    store: Store,
     train: Sequence[Sample],
     dev: Sequence[Sample],
-    *,
-    model: str,
-    changes: Mapping[str, Any],
-    minutes: float | None,
-    seed: int,
-    init: Run | None,
     force: bool,
-) -> tuple[Model, list[Sample]]:
-    """Returns the untrained model, and the samples of `train` that it can learn from."""
-    layout, entries = dataset.keypoints.layout, [dataset.keypoints[sample.id] for sample in train]
-    assert layout is not None
-    if init and model != init.info.recipe.model:
-        raise InputError(f"{init.path} is a '{init.info.recipe.model}' model, so it can't start a '{model}'.")
-    if init and init.info.layout.points != layout.points:
+) -> tuple[Model, list[Sample], list[Sample]]:
+    """Returns the model as training starts from it, and the samples of `train` and `dev` that it can take."""
+    layout, init = store.layout, request.init
+    if init and init.info.layout and layout and init.info.layout.points != layout.points:
         raise InputError(f"{init.path} reads the layout {init.info.layout}, but {dataset.path} has {layout}.")
-
-    rates = [entry.fps for entry in entries if entry.fps]
-    fps = statistics.median_low(rates) if rates else None
-    frames = sum(entry.frames / frame_stride(entry.fps, fps, 1) for entry in entries)
-    size = DataSize(len(train), sum(len(sample.gloss) for sample in train), round(frames))
-    settings = _settings(find_preset(model).settings(size), changes, init)
-    steps = find_preset(model).build(settings, 2, layout).steps
-
-    def length(sample: Sample) -> int:
-        entry = dataset.keypoints[sample.id]
-        return len(choose_frames(entry.frames, frame_stride(entry.fps, fps, settings.frame_step)))
-
-    train = keep(train, lambda each: steps(length(each)) >= steps_needed(each.gloss), "are too short for their labels")
-    train = keep(
-        train,
-        lambda each: length(each) <= MAX_FRAMES,
-        f"are over {MAX_FRAMES * settings.frame_step:,} frames",
+    entries = [store[sample.id] for sample in train]
+    fps = statistics.median_low(rates) if (rates := [entry.fps for entry in entries if entry.fps]) else None
+    frames = sum((entry.frames or 0) * (fps / entry.fps if fps and entry.fps else 1) for entry in entries)
+    settings = request.settings(DataSize(len(train), sum(len(sample.gloss) for sample in train), round(frames)))
+    train, dev = _of_usable_length(
+        find_preset(request.model).build(settings, 2, layout), settings, fps, store, train, dev
     )
 
-    described = [
-        [(dataset.keypoints[each.id].digest, dataset.keypoints[each.id].fps, each.gloss) for each in part]
-        for part in (train, dev)
-    ]
-    recipe = Recipe(
-        model=model,
-        settings=msgspec.json.decode(msgspec.json.encode(settings)),
-        minutes=minutes,
-        seed=seed,
-        data=xxhash.xxh3_128_hexdigest(msgspec.json.encode([layout.points, described])),
-        init=None,
-    )
     start = init.load_network() if init else None
-    if init:
-        recipe = msgspec.structs.replace(recipe, init=xxhash.xxh3_128_hexdigest(init.weights_file.read_bytes()))
+    clips = [[(store[each.id].digest, store[each.id].fps, each.gloss) for each in part] for part in (train, dev)]
+    recipe = Recipe(
+        model=request.model,
+        settings=msgspec.to_builtins(settings),
+        minutes=request.minutes,
+        seed=request.seed,
+        data=xxhash.xxh3_128_hexdigest(msgspec.json.encode([layout.points if layout else None, clips])),
+        init=xxhash.xxh3_128_hexdigest(init.weights_file.read_bytes()) if init else None,
+    )
     vocabulary = sorted({gloss for sample in train for gloss in sample.gloss})
     info = RunInfo(recipe=recipe, vocabulary=vocabulary, layout=layout, fps=fps, version=__version__)
-
-    if (path / MARKER).exists() and not force:
-        run = Run(path)
-        if differences := _differences(run.info.recipe, recipe):
-            raise InputError(
-                f"{path} was started with other {some(differences)}, so it can't resume. "
-                "Choose another folder, or start again with --force."
-            )
-    else:
+    run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
+    if run is None:
         refuse_overwrite(path, force, marker=MARKER)
+
+    torch.manual_seed(request.seed)
+    network = info.build()
+    if run is None or not (run.info.outcome or run.checkpoint_file.exists()):
+        _carry_over(start, init.info, network, info) if init and start else network.load_pretrained()
+    if run is None:
         earlier = init.seen() if init else Seen(set(), set())
         digests = {digest for sample in train for digest in dataset.digests(sample)}
         run = Run.create(
             path, info, Seen(earlier.digests | digests, earlier.sentences | {each.gloss for each in train})
         )
-
-    torch.manual_seed(seed)
-    network = info.build()
-    if init and start:
-        _carry_over(start, init.info, network, info)
-    return Model(run, network), train
+    return Model(run, network), train, dev
 
 
-def _settings(sized: Settings, changes: Mapping[str, Any], init: Run | None) -> Settings:
-    kept = {key: getattr(init.info.settings, key) for key in sized.ARCHITECTURE} if init else {}
-    settings = sized.with_changes({**kept, **changes})
-    if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
-        raise InputError(f"--init keeps the shape of the network, so {some(changed)} can't be changed.")
-    return settings
+def _of_usable_length(
+    network: Recogniser,
+    settings: Settings,
+    fps: float | None,
+    store: Store,
+    train: Sequence[Sample],
+    dev: Sequence[Sample],
+) -> tuple[list[Sample], list[Sample]]:
+    inputs = inputs_for(network, settings, fps, store.layout)
+
+    def length(sample: Sample) -> int:
+        return len(choose_frames(store[sample.id].frames or 0, inputs.stride(store[sample.id].fps)))
+
+    def fits(sample: Sample) -> bool:
+        return length(sample) < inputs.max_frames
+
+    too_long = f"are over {inputs.max_frames * settings.frame_step:,} frames long"
+    train = keep(
+        train, lambda each: network.steps(length(each)) >= steps_needed(each.gloss), "are too short for their labels"
+    )
+    return keep(train, fits, too_long), keep(dev, fits, too_long, "dev")
 
 
-def _differences(old: Recipe, new: Recipe) -> list[str]:
+def _resumable(path: Path, new: Recipe) -> Run:
+    run = Run(path)
+    old = run.info.recipe
     before, now = ({**msgspec.structs.asdict(recipe), **recipe.settings} for recipe in (old, new))
-    if old.model != new.model:
-        return [f"model ({old.model}, not {new.model})"]
-    if opaque := [key for key in ("data", "init") if before[key] != now[key]]:
-        return [{"data": "data", "init": "starting weights"}[key] for key in opaque]
     keys = [key for key in now if key != "settings" and before.get(key) != now[key]]
-    return [f"{key} ({before.get(key)}, not {now[key]})" for key in keys]
+    if old.model != new.model:
+        differences = [f"model ({old.model}, not {new.model})"]
+    elif opaque := [name for key, name in (("data", "data"), ("init", "starting weights")) if key in keys]:
+        differences = opaque
+    else:
+        differences = [f"{key} ({before.get(key)}, not {now[key]})" for key in keys]
+    if differences:
+        raise InputError(
+            f"{path} was started with other {some(differences)}, so it can't resume. "
+            "Choose another folder, or start again with --force."
+        )
+    return run
 
 
 @torch.no_grad()
 def _carry_over(start: Recogniser, start_info: RunInfo, network: Recogniser, info: RunInfo) -> None:
-    """Copy all the weights, and of the classifier the rows of the glosses that both vocabularies have."""
+    """Copy all the weights, and of the classifiers the rows of the glosses that both vocabularies have."""
     known = start_info.classes
     pairs = [(0, 0), *((at, known[gloss]) for gloss, at in info.classes.items() if gloss in known)]
     rows, start_rows = (list(side) for side in zip(*pairs, strict=True))
     weights = start.state_dict()
-    for name, fresh in network.classifier.state_dict(prefix="classifier.").items():
-        fresh[rows] = weights[name][start_rows]
-        weights[name] = fresh
+    for name, fresh in network.state_dict().items():
+        if "classifier" in name:
+            fresh[rows] = weights[name][start_rows]
+            weights[name] = fresh
     network.load_state_dict(weights)
     log.info(f"Starting from earlier weights, which know {len(rows) - 1:,} of the {len(info.vocabulary):,} glosses.")

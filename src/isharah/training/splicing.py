@@ -40,9 +40,8 @@ class Splicer:
                 ends = [*(round(join / len(log_probs) * clip.end) for join in joins), clip.end]
                 if all(a < b for a, b in pairwise([0, *ends])):
                     self.ends[clip.clip, : len(ends)] = ends
-        self.gather()
 
-    def gather(self) -> None:
+    def index(self) -> None:
         """Index the signs that `ends` marks. First and last signs are kept apart, since they include the rest."""
         self._signs, self._donors = {}, defaultdict(list)
         for clip in np.flatnonzero(self.ends[:, 0]).tolist():

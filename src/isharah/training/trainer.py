@@ -1,99 +1,159 @@
 """The one trainer."""
 
-import ctypes
 import math
-import platform
-import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, nullcontext
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 
 from isharah.core.errors import InputError
+from isharah.core.launch import own_cores, own_share, rank, world_size
 from isharah.core.log import log, progress
 from isharah.core.records import Sample
-from isharah.datasets.dataset import Dataset
-from isharah.inference.hardware import training_dtype
+from isharah.datasets.dataset import Store
+from isharah.inference.hardware import keep_freed_memory, training_dtype
 from isharah.inference.model import Model
 from isharah.inference.run import write_tensors
 from isharah.metrics.wer import count_errors, total
-from isharah.training.augment import KeypointAugmentation
-from isharah.training.batches import Batches, Example
+from isharah.models.settings import VideoSettings
+from isharah.training.batches import Batch, batches_for
 from isharah.training.checkpoint import State, load_checkpoint, save_checkpoint
+from isharah.training.evaluation import measure_pace, predict_stored
 from isharah.training.metrics_log import MetricsLog
 from isharah.training.optimiser import build_optimisers, learning_rate
+from isharah.training.processes import gather, wait
+from isharah.training.signals import deferred_interrupt
 
 _CHECKPOINT_SECONDS = 60
 _DEV_CHECKS = 10  # spread evenly over the schedule
 _ALIGN_AT = (0.15, 0.4)  # shares of the schedule after which clips are cut into signs for splicing
 _LOG_STEPS = 50
+_LOADERS = 8  # at most: threads that decode video ahead of a GPU
 
 
 class Trainer:
-    """Trains a run's network to the end of its schedule, going on from its checkpoint if it has one."""
+    """Trains a run's network to the end of its schedule, going on from its checkpoint if it has one.
 
-    def __init__(self, model: Model, dataset: Dataset, train: Sequence[Sample], dev: Sequence[Sample]) -> None:
-        self.model, self.dataset, self.dev = model, dataset, dev
+    Several processes keep the same `state`, and so take the same turns. Only the first writes.
+    """
+
+    def __init__(self, model: Model, store: Store, train: Sequence[Sample], dev: Sequence[Sample]) -> None:
+        self.model, self.store, self.dev = model, store, dev
         self.run, self.settings, self.recipe = model.run, model.settings, model.run.info.recipe
-        self.accelerator = Accelerator()
+        self.accelerator = Accelerator(cpu=world_size() > 1 and not torch.cuda.is_available())
         self.device = self.accelerator.device
         self.dtype = training_dtype(self.device, self.settings)
         self.network = self.accelerator.prepare_model(model.network)
         self.optimisers = build_optimisers(model.network, self.settings, self.dtype)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
-        self.augment = KeypointAugmentation(self.run.info.layout, self.settings).to(self.device)
-        self.batches = Batches(dataset, train, model)
-        self._checkpoint = self.run.path / "checkpoint.safetensors"
+        self.batches = batches_for(store, train, model)
+        self.batches.augment.to(self.device)
         self._saved = model.network, self.optimisers, torch.from_numpy(self.batches.splicer.ends)
-        self.state = load_checkpoint(self._checkpoint, *self._saved) if self._checkpoint.exists() else State()
-        self.batches.splicer.gather()
-        _keep_freed_memory()
+        checkpoint = self.run.checkpoint_file
+        self.state = load_checkpoint(checkpoint, *self._saved) if checkpoint.exists() else State()
+        self.batches.splicer.index()
+        self._ticked, self._stop = time.monotonic(), threading.Event()
+        self._stopping = False  # as all the processes have agreed
+        keep_freed_memory()
 
     def fit(self, spent: float = 0, tensorboard: bool = False) -> None:
         """`spent` is the seconds that setting up took, which count against a budget of minutes."""
         state = self.state
         if state.step:
             log.info(f"Resuming at {state.progress:.0%} of the schedule.")
-        state.seconds += spent
-        self._ticked = saved = time.monotonic()
+        self._ticked = time.monotonic() - spent
+        self._tick()
+        saved = state.seconds
         metrics = MetricsLog(self.run.path, state.log_bytes, state.step, tensorboard)
-        plan: list[list[Example]] = []
-        with closing(metrics), progress("Training", state.progress) as update, _deferred_interrupt() as stop:
-            while state.progress < 1:
-                if not plan or not state.batch:
-                    plan = self._plan()
-                loss = self.step(plan[state.batch])
-                self._advance(len(plan))
+        with closing(metrics), progress("Training", state.progress) as update, deferred_interrupt() as self._stop:
+            for batches in self.steps() if state.progress < 1 else ():
+                loss = self.step(batches)
                 if not state.batch or state.step % _LOG_STEPS == 0 or state.progress >= 1:
                     self._log(metrics, loss=loss, learning_rate=learning_rate(self.settings, state.progress))
                 if self.dev and state.progress * _DEV_CHECKS >= state.checks + 1:
                     self._check_dev(metrics)
                 best = "" if state.best_wer is None else f", dev WER {state.best_wer:.1f}"
-                update(state.progress, f"epoch {state.epoch + bool(state.batch)}, loss {loss:.2f}{best}")
-                if stop.is_set() or time.monotonic() - saved > _CHECKPOINT_SECONDS:
-                    save_checkpoint(self._checkpoint, state, *self._saved)
-                    saved = time.monotonic()
-                if stop.is_set():
+                update(state.progress, f"epoch {state.epochs_begun}, loss {loss:.2f}{best}")
+                if not rank() and (self._stopping or state.seconds - saved > _CHECKPOINT_SECONDS):
+                    save_checkpoint(self.run.checkpoint_file, state, *self._saved)
+                    saved = state.seconds
+                if self._stopping:
+                    wait()
                     log.warning("Stopped, and saved. The same command resumes.")
                     raise KeyboardInterrupt
-        self._finish()
+                if state.progress >= 1:
+                    break
+        if not rank():
+            self._finish()
+        wait()
 
-    def step(self, batch: Sequence[Example]) -> float:
-        """Load, augment and learn from one batch. Its randomness depends on the seed and the step alone."""
-        rng = np.random.default_rng([self.recipe.seed, self.state.epoch, self.state.step + 1])
-        torch.manual_seed(int(rng.integers(2**63)))
-        keypoints, lengths, labels = self.batches.load(batch, rng)
-        keypoints = self.augment(keypoints.to(self.device))
-        self.network.train()
-        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-            output = self.network(keypoints, lengths.to(self.device))
-        loss = self.model.network.loss(output, labels)
-        self.network.zero_grad()
-        self.accelerator.backward(self.scaler.scale(loss))
+    def steps(self) -> Iterator[list[Batch]]:
+        """This process's batches for each update from here on. Each must be given to `step` before the next."""
+        state, size = self.state, self.settings.accumulate * world_size()
+        is_ahead = isinstance(self.settings, VideoSettings) and self.device.type != "cpu"
+        ahead = min(own_cores(), _LOADERS) if is_ahead else 0  # a CPU has no cores to spare
+        with ThreadPoolExecutor(max(ahead, 1)) as pool:
+            while True:
+                self._cut_signs_if_due()
+                plan = self.batches.plan(self.recipe.seed, state.epoch)
+                state.batches = math.ceil(len(plan) / size)
+                loading: deque[list[Future[Batch]]] = deque()
+                for update in range(state.batch, state.batches):
+                    # The last update wraps round, so that every process has its share.
+                    own = own_share(range(update * size, (update + 1) * size))
+                    jobs = [
+                        (plan[at % len(plan)], np.random.default_rng([self.recipe.seed, state.epoch, at + 1]))
+                        for at in own
+                    ]
+                    if not ahead:
+                        yield [self.batches.load(*job) for job in jobs]
+                        continue
+                    loading.append([pool.submit(self.batches.load, *job) for job in jobs])
+                    while loading and (len(loading) > ahead or update == state.batches - 1):
+                        yield [future.result() for future in loading.popleft()]
+
+    def step(self, batches: Sequence[Batch]) -> float:
+        """One update. Its randomness depends on the seed, the step and the process alone."""
+        state = self.state
+        torch.manual_seed(int(np.random.default_rng([self.recipe.seed, state.step, rank()]).integers(2**63)))
+        if not self.model.network.training:
+            self.network.train()
+        try:
+            losses = [self._gradients(batch, len(batches), last=batch is batches[-1]) for batch in batches]
+            self._update()
+        except torch.OutOfMemoryError:
+            raise InputError(
+                f"The {self.device.type} device ran out of memory. {self.settings.TO_SAVE_MEMORY}"
+            ) from None
+        if not math.isfinite(loss := sum(each.item() for each in losses)):
+            raise InputError(f"Training diverged at step {state.step + 1}. Try a lower --set learning_rate.")
+        state.step += 1
+        state.batch = (state.batch + 1) % state.batches
+        state.epoch += not state.batch
+        took = self._tick()
+        if self.recipe.minutes is None:
+            state.progress = state.epochs_done / self.settings.epochs
+        else:  # what is left of the schedule is spread over what is left of the time
+            left = self.recipe.minutes * 60 - state.seconds - state.check_seconds
+            state.progress = 1.0 if left <= took else state.progress + (1 - state.progress) * took / (left + took)
+        return loss
+
+    def _gradients(self, batch: Batch, count: int, last: bool) -> torch.Tensor:
+        with nullcontext() if last else self.accelerator.no_sync(self.network):
+            inputs = self.batches.augment(batch.inputs.to(self.device))
+            with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+                output = self.network(inputs, batch.lengths)
+            loss = self.model.network.loss(output, batch.labels) / count
+            self.accelerator.backward(self.scaler.scale(loss))
+        return loss.detach()
+
+    def _update(self) -> None:
         for optimiser in self.optimisers:
             self.scaler.unscale_(optimiser)
         if self.settings.clip_norm:
@@ -102,44 +162,31 @@ class Trainer:
             for group in optimiser.param_groups:
                 group["lr"] = learning_rate(self.settings, self.state.progress)
             self.scaler.step(optimiser)
+            optimiser.zero_grad()
         self.scaler.update()
-        self.state.step += 1
-        self.state.clips += len(batch)
-        if not math.isfinite(value := loss.item()):
-            raise InputError(f"Training diverged at step {self.state.step}. Try a lower --set learning_rate.")
-        return value
 
-    def _plan(self) -> list[list[Example]]:
-        state = self.state
+    def _cut_signs_if_due(self) -> None:
+        state, splicer = self.state, self.batches.splicer
         due = sum(state.progress >= share for share in _ALIGN_AT)
         if self.settings.splice and not state.batch and due > state.alignments:
             self.network.eval()
             self.batches.cut_into_signs()
+            splicer.ends[:] = gather(splicer.ends)[0]  # GPUs can round differently, and plans must be equal
             state.alignments = due
+            splicer.index()
             self._tick()
-        return self.batches.plan(self.recipe.seed, state.epoch)
 
     def _tick(self) -> float:
         """Add the seconds since the last call to the run's clock, and return them."""
         before, self._ticked = self._ticked, time.monotonic()
-        self.state.seconds += self._ticked - before
-        return self._ticked - before
-
-    def _advance(self, batches: int) -> None:
-        state = self.state
-        state.batch = (state.batch + 1) % batches
-        state.epoch += not state.batch
-        took = self._tick()
-        if self.recipe.minutes is None:
-            state.progress = (state.epoch + state.batch / batches) / self.settings.epochs
-        else:  # what is left of the schedule is spread over what is left of the time
-            left = self.recipe.minutes * 60 - state.seconds - state.check_seconds
-            state.progress = 1.0 if left <= took else state.progress + (1 - state.progress) * took / (left + took)
+        took, stops = zip(*gather((self._ticked - before, self._stop.is_set())), strict=True)
+        self._stopping = any(stops)
+        self.state.seconds += took[0]
+        return float(took[0])
 
     def _log(self, metrics: MetricsLog, **values: float) -> None:
         state = self.state
-        epochs = state.clips / len(self.batches.ids)
-        state.log_bytes = metrics.write(state.step, epoch=epochs, seconds=round(state.seconds, 2), **values)
+        state.log_bytes = metrics.write(state.step, epoch=state.epochs_done, seconds=round(state.seconds, 2), **values)
 
     def _check_dev(self, metrics: MetricsLog) -> None:
         state = self.state
@@ -148,53 +195,27 @@ class Trainer:
         if minutes and state.progress < 1 and state.check_seconds * _DEV_CHECKS > 0.15 * minutes * 60:
             return  # a short budget goes to training
         self.network.eval()
-        clips = ((sample.id, self.dataset.keypoints.read(sample.id)) for sample in self.dev)
-        predictions = zip(self.dev, self.model.predict_many(clips, quiet=True), strict=True)
-        wer = total(count_errors(sample.gloss, prediction.glosses) for sample, prediction in predictions).wer
+        measure_pace(self.model, self.store, self.batches.ids)
+        for statistic in self.model.network.buffers() if world_size() > 1 else ():
+            torch.distributed.broadcast(statistic, 0)  # so that all score the very weights that the first saves
+        predictions = predict_stored(self.model, self.store, [sample.id for sample in self.dev], quiet=True)
+        wer = total(count_errors(sample.gloss, predictions[sample.id].glosses) for sample in self.dev).wer
         if state.best_wer is None or wer <= state.best_wer:
-            state.best_wer, state.best_epoch = wer, state.epoch + bool(state.batch)
-            write_tensors(self.run.weights_file, self.model.network.state_dict())
+            state.best_wer, state.best_epoch = wer, state.epochs_begun
+            if not rank():
+                write_tensors(self.run.weights_file, self.model.network.state_dict())
         state.check_seconds = self._tick()
         self._log(metrics, dev_wer=wer)
 
     def _finish(self) -> None:
         state = self.state
-        epochs = state.epoch + bool(state.batch)
         if self.dev:
-            outcome = f"Kept epoch {state.best_epoch} of {epochs}, which had the lowest dev WER, {state.best_wer:.2f}."
+            outcome = (
+                f"Kept epoch {state.best_epoch} of {state.epochs_begun}, with the lowest dev WER, {state.best_wer:.2f}."
+            )
         else:
+            self.network.eval()
+            measure_pace(self.model, self.store, self.batches.ids)
             write_tensors(self.run.weights_file, self.model.network.state_dict())
-            outcome = f"Kept the last weights, of epoch {epochs}, as there was no dev split to choose by."
-        self.run.finish(outcome)
-        self._checkpoint.unlink(missing_ok=True)
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C or SIGTERM into an event, so that the step can end and be saved."""
-    stop = threading.Event()
-    in_main = threading.current_thread() is threading.main_thread()
-    earlier = {kind: signal.getsignal(kind) for kind in (signal.SIGINT, signal.SIGTERM) if in_main}
-
-    def restore() -> None:
-        for kind, handler in earlier.items():
-            signal.signal(kind, handler)
-
-    def defer(*_: object) -> None:
-        stop.set()
-        restore()
-
-    for kind in earlier:
-        signal.signal(kind, defer)
-    try:
-        yield stop
-    finally:
-        restore()
-
-
-def _keep_freed_memory() -> None:
-    """glibc returns large blocks to the system at once, so that every step would fault them in anew."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD, at its maximum
-        libc.mallopt(-1, 512 << 20)  # M_TRIM_THRESHOLD
+            outcome = f"Kept the last weights, of epoch {state.epochs_begun}, as there was no dev split to choose by."
+        self.run.finish(outcome, state.seconds)

@@ -5,15 +5,16 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import msgspec
 
 from isharah.core.errors import InputError, about, some
 from isharah.core.files import StrPath
+from isharah.core.launch import own_cores, own_share
 from isharah.core.layouts import ISHARAH86
-from isharah.core.log import log, track
+from isharah.core.log import track
 from isharah.core.records import Poses, Sample, Video
 from isharah.core.text import clean
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from isharah.media.tracker import Tracker
 
 _SAVE_SECONDS = 30  # the most work that a kill loses
-
-T = TypeVar("T")
 
 
 class Extraction(msgspec.Struct, frozen=True):
@@ -62,19 +61,11 @@ def extract(
         if out and not preview:
             raise InputError("A dataset keeps its own keypoints. With a dataset, --out is the folder for --preview.")
         previews = Path(out or dataset.path / "previews") if preview else None
-        return _into_dataset(dataset, list(_own_share(dataset.samples).values()), previews, weights)
+        return extract_samples(dataset, own_share(list(dataset.samples.values())), previews, weights)
     if out is None:
         raise InputError("Name a folder for the .pose files with --out.")
-    clips = _own_share(loose_clips([Path(str(source)) for source in sources], keypoints_too=False))
-    return _into_files(clips, Path(out), preview, weights, force)
-
-
-def ensure_keypoints(dataset: Dataset, samples: Sequence[Sample]) -> None:
-    """Track those of `samples` that have video and no keypoints yet."""
-    if lacking := [sample for sample in samples if sample.video and sample.id not in dataset.keypoints]:
-        log.info(f"Extracting keypoints from {len(lacking):,} videos first. The dataset keeps them.")
-        for cause in _into_dataset(dataset, lacking, None, None).failed.values():
-            log.warning(cause)
+    clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=False)
+    return _into_files(dict(own_share(list(clips.items()))), Path(out), preview, weights, force)
 
 
 def loose_clips(paths: Sequence[Path], *, keypoints_too: bool) -> dict[str, Path]:
@@ -99,16 +90,15 @@ def track_videos(
     """Yield each video's keypoints, or why it has none, in the order that they finish."""
     if not videos:
         return
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import Parallel, delayed
 
     from isharah.media.weights import fetch_weights
 
     folder = fetch_weights(weights)
-    cores = max(1, cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     jobs = (
         delayed(_track)(name, video, folder, pose_files.get(name), previews.get(name)) for name, video in videos.items()
     )
-    pool = Parallel(min(cores, len(videos)), return_as="generator_unordered", batch_size=1)
+    pool = Parallel(min(own_cores(), len(videos)), return_as="generator_unordered", batch_size=1)
     yield from track(pool(jobs), len(videos), "Extracting")
 
 
@@ -137,7 +127,10 @@ def _tracker(weights: Path) -> "Tracker":
     return Tracker(weights)
 
 
-def _into_dataset(dataset: Dataset, samples: Sequence[Sample], folder: Path | None, weights: Path | None) -> Extraction:
+def extract_samples(
+    dataset: Dataset, samples: Sequence[Sample], folder: Path | None = None, weights: Path | None = None
+) -> Extraction:
+    """Track those of `samples` that lack keypoints. `folder` is for previews."""
     store, layout = dataset.keypoints, dataset.keypoints.layout or ISHARAH86
     videos = {sample.id: sample.video for sample in samples if sample.video}
     files = {name: folder / f"{quote(name, safe=' ')}.preview.mp4" for name in videos} if folder else {}
@@ -187,11 +180,6 @@ def _summary(entries: dict[str, Entry], hands: list[str], kept: int, failed: dic
     }
     poor = {name: 100 * entry.any_hand for name, entry in entries.items() if entry.any_hand < POOR_HANDS}
     return Extraction(len(entries), kept, frames, shares, poor, failed)
-
-
-def _own_share(items: dict[str, T]) -> dict[str, T]:
-    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    return dict(list(items.items())[rank::processes])
 
 
 def _clips_in(folder: Path, keypoints_too: bool) -> list[Path]:

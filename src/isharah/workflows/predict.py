@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 
 from isharah.core.errors import InputError, about, raise_all, some
 from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.launch import rank
 from isharah.core.log import log, track
-from isharah.core.records import Poses, Prediction, Sample, Video
+from isharah.core.records import Clip, Poses, Prediction, Sample, Video, with_default_fps
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
 from isharah.datasets.transcripts import Transcripts, labelled, read_sentences
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.metrics.scoring import Score, Unit, judge, summarise
-from isharah.workflows.extract import ensure_keypoints, loose_clips, track_videos
+from isharah.workflows.extract import loose_clips, track_videos
 from isharah.workflows.report import write_error_report
 from isharah.workflows.score import check_cleanup, natural_unit
+from isharah.workflows.stores import filled_store
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -65,7 +67,7 @@ def predict(
         model = _load(run)
         by_id = {each.id: each for each in model.predict_many(_read_files(model, clips, fps), listed)}
         predictions = [by_id[name] for name in clips]
-    if out:
+    if out and not rank():
         write_predictions(out, predictions, model.signature(listed), split)
     return predictions
 
@@ -99,7 +101,7 @@ def evaluate(
     results = judge(samples, {str(each.id): tuple(each.glosses) for each in predictions}, cleanup)
     unit = resample or natural_unit(dataset.protocol(protocol), samples)
     summary = summarise(results, unit, cleanup, model.signature(listed))
-    if html:
+    if html and not rank():
         title = f"{model.run.path.resolve().name} on {name}"
         write_error_report(Path(html), title, summary, results, dataset, model.run.seen().sentences, video)
     return summary
@@ -107,7 +109,9 @@ def evaluate(
 
 def _load(run: "StrPath | Model") -> "Model":
     from isharah.inference.model import load_model  # torch takes seconds, so mistakes are caught before it
+    from isharah.training.processes import connect
 
+    connect()
     return load_model(run)
 
 
@@ -118,44 +122,50 @@ def _predict_samples(
     split: str | None,
     sentences: list[str] | None,
 ) -> list[Prediction]:
-    ensure_keypoints(dataset, samples)
-    store, layout = dataset.keypoints, model.run.info.layout
+    from isharah.training.evaluation import predict_stored
+
+    store, layout = filled_store(dataset, samples, model.settings), model.run.info.layout
     present = [sample for sample in samples if sample.id in store]
-    if not present or store.layout is None:
-        raise InputError(f"None of these clips of {dataset.path} has keypoints. Import it with --poses or --media.")
+    if not present:
+        raise InputError(f"None of these clips of {dataset.path} has {store.holds}, which {model.run.path} reads.")
     # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
-    if store.layout.points != layout.points and not all(sample.video for sample in present):
+    if layout and store.layout and store.layout.points != layout.points and not all(each.video for each in present):
         raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
     if split in ("dev", "test"):
         seen = model.run.seen().digests
         if leaked := [sample.id for sample in samples if not seen.isdisjoint(dataset.digests(sample))]:
             raise InputError(
                 f"{len(leaked):,} of the {len(samples):,} {split} clips trained {model.run.path} or a run that it "
-                f"started from ({some(leaked, 3)}), so a score on them would mislead. Train on this protocol."
+                f"started from ({some(leaked, 3)}), so a score on them would mislead. Train on a protocol without them."
             )
     if absent := [sample.id for sample in samples if sample.id not in store]:
-        log.warning(f"{len(absent):,} clips have no keypoints, so they get no glosses: {some(absent)}.")
-    clips = ((sample.id, store.read(sample.id)) for sample in present)
-    by_id = {each.id: each for each in track(model.predict_many(clips, sentences), len(present), "Predicting")}
+        log.warning(f"{len(absent):,} clips have no {store.holds}, so they get no glosses: {some(absent)}.")
+    by_id = predict_stored(model, store, [sample.id for sample in present], sentences)
     return [by_id.get(sample.id) or Prediction([], sample.id) for sample in samples]
 
 
-def _read_files(model: "Model", clips: dict[str, Path], fps: float | None) -> Iterator[tuple[str, Poses]]:
+def _read_files(model: "Model", paths: dict[str, Path], fps: float | None) -> Iterator[tuple[str, Clip]]:
     """Every bad file is reported, once all have been tried."""
-    videos = {name: Video(str(path)) for name, path in clips.items() if path.suffix.lower() not in KEYPOINT_SUFFIXES}
+    layout = model.run.info.layout
+    to_track = {
+        name: Video(str(path))
+        for name, path in paths.items()
+        if layout and path.suffix.lower() not in KEYPOINT_SUFFIXES
+    }
     problems = []
-    for name in track([name for name in clips if name not in videos], len(clips), "Predicting"):
+    for name in track([name for name in paths if name not in to_track], len(paths), "Predicting"):
         try:
-            poses = read_keypoint_file(clips[name])
-            with about(clips[name]):
-                poses.as_layout(model.run.info.layout, model.network.points)
+            clip = model.inputs.read(paths[name])
+            if layout and isinstance(clip, Poses):
+                with about(paths[name]):
+                    clip.as_layout(layout, model.network.points)
         except InputError as error:
             problems.append(str(error))
         else:
-            yield name, poses.with_default_fps(fps)
-    for name, result in track_videos(videos):
+            yield name, with_default_fps(clip, fps)
+    for name, result in track_videos(to_track):
         if isinstance(result, InputError):
             problems.append(str(result))
         else:
-            yield name, result.with_default_fps(fps)
+            yield name, with_default_fps(result, fps)
     raise_all("Nothing was predicted", problems)

@@ -32,13 +32,13 @@ def score(
     """
     if html:
         refuse_overwrite(Path(html), force)
-    truth = _Reference(reference, protocol, split, cleanup)
+    truth = Reference(reference, protocol, split, cleanup)
     results = truth.judge(Path(hypothesis))
     summary = summarise(results, resample or truth.unit, cleanup)
     if html:
         seen = (
             {each.gloss for each in truth.dataset.pick(truth.protocol.train)}
-            if truth.dataset and truth.protocol
+            if truth.dataset and truth.protocol and truth.dataset.protocols
             else None
         )
         title = f"{Path(hypothesis).name} against {truth.name}"
@@ -57,7 +57,7 @@ def compare(
     resample: Unit | None = None,
 ) -> Comparison:
     """Test whether two systems' WERs on the same clips differ by more than chance."""
-    truth = _Reference(reference, protocol, split, cleanup)
+    truth = Reference(reference, protocol, split, cleanup)
     return contrast(truth.judge(Path(a)), truth.judge(Path(b)), resample or truth.unit, cleanup)
 
 
@@ -77,7 +77,9 @@ def check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[S
         raise InputError("The 'phoenix' clean-up is for PHOENIX's German glosses, and these are in another language.")
 
 
-class _Reference:
+class Reference:
+    """What outputs are held against."""
+
     def __init__(self, source: StrPath | Dataset, protocol: str | None, split: str | None, cleanup: str | None) -> None:
         self.dataset, self.protocol, self.cleanup = None, None, cleanup
         if isinstance(source, Dataset) or is_dataset(Path(source)):

@@ -4,7 +4,7 @@ import math
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,10 @@ import xxhash
 
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath
+from isharah.core.launch import rank
 from isharah.core.log import log
 from isharah.datasets.dataset import Dataset, load_dataset
-from isharah.workflows.extract import ensure_keypoints
+from isharah.workflows.stores import filled_store
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -54,46 +55,37 @@ def train(
         raise InputError(f"{path} holds the dataset or the run to start from. Train into another folder.")
     parts = dataset.protocol(protocol)
     train_ids, dev_ids = (parts.train + parts.dev, []) if with_dev else (parts.train, parts.dev)
+    if not train_ids:
+        raise InputError(f"{dataset.path} has no train split.")
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
 
     from isharah.inference.model import load_model
     from isharah.inference.run import Run
-    from isharah.models import ISHARAH_2000, find_preset
-    from isharah.training.examples import labelled_with_keypoints, trainable
-    from isharah.training.setup import prepare_run
+    from isharah.training.examples import labelled_and_stored, trainable
+    from isharah.training.processes import connect, first_goes_first
+    from isharah.training.setup import Request, prepare_run
     from isharah.training.trainer import Trainer
 
     start = Run(Path(init)) if init else None
-    model = model or (start.info.recipe.model if start else "pose")
-    find_preset(model).settings(ISHARAH_2000).with_changes(changes)  # a typo shouldn't wait for the tracker
-    with _only_trainer(path):
+    request = Request(model or (start.info.recipe.model if start else "pose"), changes, minutes, seed, start)
+    unsized = request.settings()  # a typo shouldn't wait for the tracker
+    connect()
+    with nullcontext() if rank() else _only_trainer(path):
         paused = time.monotonic()
-        ensure_keypoints(dataset, [sample for sample in dataset.pick(train_ids + dev_ids) if sample.gloss])
+        store = filled_store(dataset, [each for each in dataset.pick(train_ids + dev_ids) if each.gloss], unsized)
         started += time.monotonic() - paused  # extraction is no part of the budget
-        if not train_ids:
-            raise InputError(f"{dataset.path} has no train split.")
-        samples = trainable(dataset, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test))
-        dev = labelled_with_keypoints(dataset, dataset.pick(dev_ids), "dev")
-        untrained, samples = prepare_run(
-            path,
-            dataset,
-            samples,
-            dev,
-            model=model,
-            changes=changes,
-            minutes=minutes,
-            seed=seed,
-            init=start,
-            force=force,
-        )
+        samples = trainable(dataset, store, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test))
+        dev = labelled_and_stored(store, dataset.pick(dev_ids), "dev")
+        with first_goes_first():
+            untrained, samples, dev = prepare_run(path, request, dataset, store, samples, dev, force and not rank())
         if untrained.run.info.outcome:
             log.info(f"{path} has already finished.")
         else:
-            trainer = Trainer(untrained, dataset, samples, dev)
+            trainer = Trainer(untrained, store, samples, dev)
             weights = sum(parameter.numel() for parameter in untrained.network.parameters())
             budget = f"{minutes:g} minutes" if minutes else f"{untrained.settings.epochs} epochs"
             log.info(
-                f"Training '{model}' ({weights:,} parameters) on {len(samples):,} clips and "
+                f"Training '{request.model}' ({weights:,} parameters) on {len(samples):,} clips and "
                 f"{len(untrained.vocabulary):,} glosses for {budget}, on {trainer.device}."
             )
             trainer.fit(time.monotonic() - started, tensorboard)

@@ -1,0 +1,51 @@
+"""A dataset's cache of resized frames: one file a clip, which can be deleted at any time."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from isharah.core.errors import InputError
+from isharah.core.files import atomic
+from isharah.core.records import Footage, Video
+
+
+class FrameCache(Mapping[str, Video]):
+    """Maps the id of each sample that is cached to its video."""
+
+    holds = "video"
+    layout = None
+
+    def __init__(self, folder: Path, side: int, videos: dict[str, Video]) -> None:
+        self.folder, self.side, self.videos = folder, side, videos
+        self.refresh()
+
+    def __getitem__(self, sample_id: str) -> Video:
+        return self._cached[sample_id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cached)
+
+    def __len__(self) -> int:
+        return len(self._cached)
+
+    def refresh(self) -> None:
+        """Take in what has been written, by any process."""
+        present = set(self.folder.glob("*/*.frames"))
+        self._cached = {name: video for name, video in self.videos.items() if self.file(name) in present}
+
+    def file(self, sample_id: str) -> Path:
+        digest = str(self.videos[sample_id].digest)
+        return self.folder / digest[:2] / f"{digest}.frames"
+
+    def read(self, sample_id: str) -> Footage:
+        try:
+            frames = msgspec.msgpack.decode(self.file(sample_id).read_bytes(), type=list[bytes])
+        except msgspec.DecodeError:
+            raise InputError(f"{self.file(sample_id)} is damaged. Delete it, and it will be made again.") from None
+        return Footage(frames, self.videos[sample_id].fps)
+
+
+def write_frames(path: Path, footage: Footage) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(msgspec.msgpack.encode(footage.frames))

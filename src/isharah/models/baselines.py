@@ -1,0 +1,147 @@
+"""The Isharah paper's seven video recognisers: each an encoder, one or three heads, and the weights of its losses."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from isharah.core.log import log
+from isharah.models.parts.encoders import FrameEncoder, ResNet, Swin, swin_name
+from isharah.models.parts.head import Classifier, Head
+from isharah.models.parts.slowfast import FAST, SLOW, SlowFast
+from isharah.models.parts.temporal import MultiScale, TemporalStack, with_edges
+from isharah.models.recogniser import Length, Output, Pictures, Preset, Recogniser
+from isharah.models.settings import Amount, VideoSettings
+
+_LIFTING_WEIGHT = 0.001  # of TLP's two losses
+_EVALUATED_AT_ONCE = 128  # frames, by an encoder that sees each alone
+
+
+class SwinSettings(VideoSettings, frozen=True, kw_only=True):
+    ARCHITECTURE: ClassVar[tuple[str, ...]] = ("image_size", "swin")
+
+    swin: Literal["small", "tiny"] = "small"
+
+
+class SlowFastSettings(VideoSettings, frozen=True, kw_only=True):
+    slow_weight: Amount = 0.1  # of the losses of the head on the slow path alone
+    fast_weight: Amount = 0.4
+
+
+class SideHead(NamedTuple):
+    """A further head, used in training only, on some of the encoder's channels."""
+
+    head: Head
+    channels: slice
+    weight: float
+
+
+class VideoRecogniser(Recogniser):
+    def __init__(
+        self,
+        settings: VideoSettings,
+        encoder: FrameEncoder,
+        head: Head,
+        *,
+        pretrained: str | None = "resnet18.tv_in1k",
+        neck: MultiScale | None = None,
+        sides: Sequence[SideHead] = (),
+        lifting_weight: float = 0,
+    ) -> None:
+        super().__init__()
+        self.settings, self.encoder, self.neck, self.head = settings, encoder, neck, head
+        self.pretrained = {"default": pretrained, "none": None}.get(settings.pretrained, settings.pretrained)
+        self.sides, self.lifting_weight = sides, lifting_weight
+        self.side_heads = nn.ModuleList(side.head for side in sides)
+        for module in self.modules():
+            if settings.frozen_norms and isinstance(module, nn.BatchNorm2d):
+                module.requires_grad_(False)
+
+    def steps(self, frames: Length) -> Length:
+        return (frames + 3) // 4
+
+    def load_pretrained(self) -> None:
+        if self.pretrained:
+            self.encoder.load_pretrained(self.pretrained)
+        else:
+            log.warning("The frame encoder starts from random weights. Name better ones with --set pretrained=FILE.")
+
+    def forward(self, pictures: Pictures, lengths: Tensor) -> Output:
+        features, padded = self._encode(pictures, lengths.tolist())
+        scores = self.head(self.neck(features, padded) if self.neck else features, padded)
+        if not self.training:
+            return Output(scores.context, scores.steps, scores.local)
+        weighted = [
+            (1.0, scores),
+            *((side.weight, side.head(features[:, side.channels], padded)) for side in self.sides),
+        ]
+        terms = [(weight, log_probs) for weight, each in weighted for log_probs in (each.context, each.local)]
+        distillation = sum(weight * each.distillation() for weight, each in weighted)
+        penalty = self.settings.distillation * distillation + self.lifting_weight * scores.lifting
+        return Output(scores.context, scores.steps, scores.local, terms, penalty)
+
+    def _encode(self, pictures: Pictures, lengths: list[int]) -> tuple[Tensor, list[int]]:
+        """[frames, channels, 1, 1], with each clip's edge copies, and the lengths that those make."""
+        edges, padded = with_edges(lengths)
+        order = pictures.order[edges].to(pictures.pixels.device)
+        if self.encoder.sees_neighbours:
+            features = self.encoder(self._scaled(pictures.pixels[order]), padded)
+        else:
+            chunks = [pictures.pixels] if self.training else pictures.pixels.split(_EVALUATED_AT_ONCE)
+            features = torch.cat([self.encoder(self._scaled(chunk), ()) for chunk in chunks])[order]
+        return features[..., None, None], padded
+
+    def _scaled(self, pixels: Tensor) -> Tensor:
+        """From bytes [frames, height, width, 3], whose order in memory is already channels-last."""
+        return pixels.permute(0, 3, 1, 2).float().sub_(self.encoder.pixel_mean).div_(self.encoder.pixel_deviation)
+
+
+def _on_resnet(
+    classifier: Classifier, extra: Literal["emphasis", "correlation"] | None = None, lifting: bool = False
+) -> Callable[[VideoSettings, int, object], VideoRecogniser]:
+    def build(settings: VideoSettings, classes: int, _: object) -> VideoRecogniser:
+        encoder = ResNet(settings, extra)
+        head = Head(TemporalStack(encoder.outputs, lifting=lifting), classes, classifier)
+        return VideoRecogniser(settings, encoder, head, lifting_weight=_LIFTING_WEIGHT)
+
+    return build
+
+
+def _swin_mstp(settings: SwinSettings, classes: int, _: object) -> VideoRecogniser:
+    encoder = Swin(settings, settings.swin)
+    head = Head(TemporalStack(MultiScale.outputs, lifting=True), classes, "normalised", layers=3)
+    return VideoRecogniser(
+        settings, encoder, head, pretrained=swin_name(settings.swin), neck=MultiScale(encoder.outputs)
+    )
+
+
+def _slowfastsign(settings: SlowFastSettings, classes: int, _: object) -> VideoRecogniser:
+    both, slow, fast = (Head(TemporalStack(width), classes, "normalised") for width in (SLOW + FAST, SLOW, FAST))
+    sides = SideHead(slow, slice(SLOW), settings.slow_weight), SideHead(fast, slice(SLOW, None), settings.fast_weight)
+    return VideoRecogniser(settings, SlowFast(settings), both, pretrained=None, sides=sides)
+
+
+def _preset(summary: str, settings: VideoSettings, build: Callable[[Any, int, Any], VideoRecogniser]) -> Preset:
+    return Preset(summary, lambda _: settings, build)
+
+
+_LONG: dict[str, Any] = {"epochs": 80, "first_decay": 40 / 80, "second_decay": 60 / 80}
+
+VAC = _preset("Video. ResNet-18 with a visual CTC loss and distillation.", VideoSettings(), _on_resnet("plain"))
+SMKD = _preset(
+    "Video. One normalised classifier for both CTC losses.", VideoSettings(distillation=0), _on_resnet("normalised")
+)
+TLP = _preset("Video. VAC with temporal lift pooling.", VideoSettings(**_LONG), _on_resnet("plain", lifting=True))
+SEN = _preset("Video. VAC with self-emphasising gates.", VideoSettings(**_LONG), _on_resnet("plain", "emphasis"))
+CORRNET = _preset(
+    "Video. Correlation between neighbouring frames.", VideoSettings(), _on_resnet("normalised", "correlation")
+)
+SWIN_MSTP = _preset(
+    "Video. Swin Transformer with multi-scale temporal convolutions.",
+    SwinSettings(distillation=10, second_decay=30 / 40, most_frames=200),
+    _swin_mstp,
+)
+SLOWFASTSIGN = _preset(
+    "Video. SlowFast R101 with two-way fusion and three heads.", SlowFastSettings(**_LONG), _slowfastsign
+)

@@ -1,0 +1,104 @@
+"""Frame encoders that timm defines and has weights for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from isharah.core.errors import InputError
+from isharah.core.log import log
+from isharah.models.parts.gates import Correlation, SelfEmphasis
+from isharah.models.parts.time_conv import Lengths, recomputed
+from isharah.models.settings import VideoSettings
+
+
+class FrameEncoder(nn.Module):
+    """Maps packed pictures to [frames, `outputs`]."""
+
+    outputs: int
+    sees_neighbours = False  # if not, a frame that occurs twice is encoded once
+    pixel_mean, pixel_deviation = 127.5, 127.5
+
+    def load_pretrained(self, source: str) -> None:
+        raise NotImplementedError
+
+
+class _TimmEncoder(FrameEncoder):
+    def __init__(self, architecture: str, settings: VideoSettings, **options: Any) -> None:
+        super().__init__()
+        import timm  # takes seconds, which keypoint models shouldn't pay
+
+        self._create: Callable[..., Any] = lambda name, **more: timm.create_model(
+            name, num_classes=0, **options, **more
+        )
+        self.architecture, self.checkpointing = architecture, settings.checkpointing
+        backbone = self._create(architecture)
+        self.backbone: Any = backbone
+        self.outputs = backbone.num_features
+
+    def load_pretrained(self, source: str) -> None:
+        """`source` is a file, or the name of timm's weights for this architecture."""
+        name, overlay = (self.architecture, {"file": source}) if Path(source).is_file() else (source, None)
+        try:
+            self.backbone.load_state_dict(
+                self._create(name, pretrained=True, pretrained_cfg_overlay=overlay).state_dict()
+            )
+        except Exception as error:  # timm, the hub client and torch each have kinds of their own
+            raise InputError(
+                f"Can't load '{source}' as {self.architecture} weights: {str(error).strip().splitlines()[0][:200]}\n"
+                "Name timm weights or a file with --set pretrained=NAME_OR_FILE, or start from none."
+            ) from None
+        log.info(f"The frame encoder starts from {source}.")
+
+
+class ResNet(_TimmEncoder):
+    """ResNet-18, plain, with SEN's gates in every block, or with CorrNet's block after stages 2 to 4."""
+
+    def __init__(self, settings: VideoSettings, extra: Literal["emphasis", "correlation"] | None = None) -> None:
+        super().__init__("resnet18", settings)
+        self.sees_neighbours = extra is not None
+        widths = [block.conv1.out_channels for block in self._blocks()]
+        self.emphases = nn.ModuleList(SelfEmphasis(width) for width in widths if extra == "emphasis")
+        self.correlations = nn.ModuleDict(
+            {str(at): Correlation(widths[at]) for at in (3, 5, 7) if extra == "correlation"}
+        )
+        self.backbone.to(memory_format=torch.channels_last)
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        x = recomputed(self._stem, self.checkpointing, x)
+        for at, block in enumerate(self._blocks()):
+            x = recomputed(self._block, self.checkpointing, x, lengths, at, block)
+        return x.mean((2, 3))
+
+    def _blocks(self) -> list[Any]:
+        return [block for stage in range(1, 5) for block in getattr(self.backbone, f"layer{stage}")]
+
+    def _stem(self, x: Tensor) -> Tensor:
+        net = self.backbone
+        pooled: Tensor = net.maxpool(net.bn1(net.conv1(x)))
+        return pooled.relu()  # the same as before the pooling, on a quarter of the values
+
+    def _block(self, x: Tensor, lengths: Lengths, at: int, block: Any) -> Tensor:
+        y = block.bn1(block.conv1(x)).relu_()
+        y = block.bn2(block.conv2(self.emphases[at](y, lengths) if self.emphases else y))
+        x = y.add_(block.downsample(x) if block.downsample else x).relu_()
+        if str(at) in self.correlations:
+            x = self.correlations[str(at)](x, lengths)
+        return x
+
+
+class Swin(_TimmEncoder):
+    def __init__(self, settings: VideoSettings, size: Literal["small", "tiny"]) -> None:
+        depth_dropout = {"small": 0.3, "tiny": 0.2}[size]
+        super().__init__(swin_name(size), settings, img_size=settings.image_size, drop_path_rate=depth_dropout)
+        self.backbone.set_grad_checkpointing(settings.checkpointing)
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        features: Tensor = self.backbone(x)
+        return features
+
+
+def swin_name(size: str) -> str:
+    return f"swin_{size}_patch4_window7_224.ms_in1k"

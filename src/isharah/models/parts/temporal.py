@@ -1,0 +1,129 @@
+"""Temporal stacks, which turn frames into a quarter as many steps."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from isharah.models.parts.time_conv import Lengths, he_normal, over_time, spaced, unspaced
+
+WIDTH = 1024
+EDGE = 6  # copies of a clip's first frame in front, and at least as many of its last behind
+
+
+def with_edges(lengths: Lengths) -> tuple[Tensor, list[int]]:
+    """Indices into packed clips that add the edge copies, up to a multiple of four, and the new lengths."""
+    padded = [(length + 3) // 4 * 4 + 2 * EDGE for length in lengths]
+    starts = accumulate(lengths, initial=0)
+    frames = [
+        (torch.arange(size) - EDGE).clamp(0, length - 1) + start
+        for size, length, start in zip(padded, lengths, starts, strict=False)
+    ]
+    return torch.cat(frames), padded
+
+
+class Pooled(NamedTuple):
+    x: Tensor
+    lengths: list[int]
+    penalty: Tensor | float
+
+
+class MaxPool(nn.Module):
+    def forward(self, x: Tensor, lengths: Lengths) -> Pooled:
+        halves = [length // 2 for length in lengths]
+        even = unspaced(x, [2 * half for half in halves], lengths)
+        return Pooled(even.unflatten(0, (-1, 2)).max(1).values, halves, 0.0)
+
+
+class _Guess(nn.Module):
+    """Predicts one half of the steps from the other."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.depthwise, self.pointwise = over_time(width, width, 3, groups=width), over_time(width, width)
+        nn.init.zeros_(self.pointwise.weight)
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        return torch.tanh(self.pointwise(self.depthwise(x, lengths).relu(), lengths))
+
+
+class _Weighting(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv = over_time(width, width, 5)
+        self.norm = nn.GroupNorm(width, width)  # with a group for each channel, an instance norm
+        nn.init.zeros_(self.conv.weight)
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        clips = self.conv(x, lengths).flatten(1).split(list(lengths))
+        norm = self.norm
+        normed = [
+            torch.group_norm(clip.T[None].float(), norm.num_groups, norm.weight, norm.bias, norm.eps)[0].T
+            for clip in clips
+        ]
+        return x * (0.5 + torch.cat(normed).sigmoid())[..., None, None]
+
+
+class LiftPool(nn.Module):
+    """TLP's learned pooling. The lengths must be even."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.predict, self.update = _Guess(width), _Guess(width)
+        self.weigh_coarse, self.weigh_detail = _Weighting(width), _Weighting(width)
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Pooled:
+        halves, even, odd = [length // 2 for length in lengths], x[0::2], x[1::2]
+        detail = odd - self.predict(even, halves)
+        coarse = even + self.update(detail, halves)
+        penalty = (coarse - odd).float().norm() + detail.float().norm()
+        return Pooled(self.weigh_coarse(coarse, halves) + self.weigh_detail(detail, halves), halves, penalty)
+
+
+class TemporalStack(nn.Module):
+    """Twice: an unpadded convolution, batch norm, ReLU, and pooling by two."""
+
+    def __init__(self, inputs: int, kernel: int = 5, lifting: bool = False) -> None:
+        super().__init__()
+        self.convs = nn.ModuleList(over_time(width, WIDTH, kernel, pad=False) for width in (inputs, WIDTH))
+        self.norms = nn.ModuleList(nn.BatchNorm2d(WIDTH) for _ in range(2))
+        self.pools = nn.ModuleList(LiftPool(WIDTH) if lifting else MaxPool() for _ in range(2))
+        self.kernel = kernel
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Pooled:
+        penalty: Tensor | float = 0.0
+        for conv, norm, pool in zip(self.convs, self.norms, self.pools, strict=True):
+            x, lengths, own = pool(norm(conv(x, lengths)).relu(), [length - self.kernel + 1 for length in lengths])
+            penalty = penalty + own
+        return Pooled(x, list(lengths), penalty)
+
+
+class MultiScale(nn.Module):
+    """Swin-MSTP's six views of time, side by side: four dilations, a maximum, and each frame alone."""
+
+    _BRANCH = 67
+    outputs = 6 * _BRANCH
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.narrow, self.narrow_norm = over_time(inputs, self.outputs), nn.BatchNorm2d(self.outputs)
+        self.dilated = nn.ModuleList(over_time(self._BRANCH, self._BRANCH, 3, dilation=step) for step in range(1, 5))
+        self.dilated_norm = nn.BatchNorm2d(4 * self._BRANCH)
+        he_normal(self.dilated)
+        nn.init.normal_(self.narrow.weight, std=(2 / self._BRANCH) ** 0.5)  # He, for each branch on its own
+        for name, weight in self.named_parameters():
+            if name.endswith("bias"):
+                nn.init.zeros_(weight)
+            elif "norm" in name:
+                nn.init.normal_(weight, 1, 0.02)
+
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        *branches, pooled, alone = self.narrow_norm(self.narrow(x, lengths)).chunk(6, 1)
+        dilated = torch.cat(
+            [conv(branch.relu(), lengths) for conv, branch in zip(self.dilated, branches, strict=True)], 1
+        )
+        maxima = F.max_pool1d(spaced(pooled.relu(), lengths, 1).flatten(1).T, 3, 1, 1).T  # zeros lose to any ReLU
+        maxima = unspaced(maxima, lengths, [length + 1 for length in lengths])[..., None, None]
+        return torch.cat([self.dilated_norm(dilated), maxima, alone], 1)

@@ -1,0 +1,141 @@
+"""Models by protocols by seeds, trained, scored and tabled."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+
+from isharah.core.errors import InputError
+from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.launch import rank
+from isharah.core.log import log
+from isharah.datasets.dataset import Dataset, load_dataset
+from isharah.metrics.scoring import Result, summarise
+from isharah.metrics.wer import total
+from isharah.reports.results import Cell, Results, write_results
+from isharah.workflows.predict import predict
+from isharah.workflows.published import published_cells
+from isharah.workflows.score import Reference
+from isharah.workflows.train import train
+
+
+class _Trial(NamedTuple):
+    """One seed's outcome on one split."""
+
+    results: list[Result]
+    parameters: int
+    seconds: float
+    decoding: str
+
+
+def benchmark(
+    dataset: StrPath | Dataset,
+    out: StrPath,
+    *,
+    models: Sequence[str],
+    protocols: Sequence[str] = (),
+    seeds: int = 1,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    published: bool = False,
+    force: bool = False,
+) -> Results:
+    """Train into `out/runs`, and write `out/results` as .md, .tex, .csv and .html after each run.
+
+    The same call resumes, and a run that fails is noted while the rest go on. Each of `settings`
+    applies to the models that have it.
+    """
+    dataset, out = load_dataset(dataset), Path(out)
+    if not (out / "runs").is_dir():
+        refuse_overwrite(out, force, marker="runs")
+    if not models or seeds < 1:
+        raise InputError("A benchmark needs at least one model and one seed.")
+    references = {name: _references(dataset, name) for name in protocols or dataset.protocols}
+    if not references:
+        raise InputError(f"{dataset.path} has no protocol. Add one with `isharah split`.")
+    others = [cell for name in references if published for cell in published_cells(dataset, name)]
+    changes = _for_each(models, settings or {})
+
+    from isharah.training.processes import wait
+
+    trials: dict[tuple[str, str, str], list[_Trial]] = defaultdict(list)
+    failed: dict[str, str] = {}
+    for model, protocol, seed in product(changes, references, range(seeds)):
+        name = f"{model}/{protocol}/seed-{seed}"
+        log.info(f"Benchmarking {name}.")
+        run = out / "runs" / name
+        try:
+            trained = train(
+                dataset,
+                run,
+                model=model,
+                protocol=protocol,
+                minutes=minutes,
+                epochs=epochs,
+                seed=seed,
+                settings=changes[model],
+                force=force,
+            )
+            parameters = sum(weight.numel() for weight in trained.network.parameters())
+            for split, reference in references[protocol].items():
+                if not (output := run / f"{split}.csv").exists():
+                    predict(trained, dataset, protocol=protocol, split=split, out=output)
+                    wait()
+                trial = _Trial(
+                    reference.judge(output), parameters, trained.run.info.seconds or 0, trained.signature(None)
+                )
+                trials[model, protocol, split].append(trial)
+        except Exception as error:  # days of other runs shouldn't wait on this one, whatever went wrong
+            failed[name] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            log.warning(f"{name} failed: {failed[name]}")
+        results = Results(
+            [*(_cell(*key, own, references[key[1]][key[2]]) for key, own in trials.items()), *others], failed
+        )
+        if not rank():
+            (out / "runs").mkdir(parents=True, exist_ok=True)
+            write_results(out, results)
+    return results
+
+
+def _references(dataset: Dataset, protocol: str) -> dict[str, Reference]:
+    splits = dataset.protocol(protocol).splits
+    labelled = [split for split in ("dev", "test") if any(each.gloss for each in dataset.pick(splits.get(split, ())))]
+    if not labelled:
+        raise InputError(f"The protocol '{protocol}' has no labelled dev or test clips to score.")
+    return {split: Reference(dataset, protocol, split, None) for split in labelled}
+
+
+def _for_each(models: Sequence[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each model's share of the settings, checked."""
+    from isharah.training.setup import Request
+
+    defaults = {model: Request(model).settings() for model in models}
+    known = {model: set(own.__struct_fields__) - set(own.UNUSED) for model, own in defaults.items()}
+    anyones = set().union(*known.values())
+    changes = {
+        model: {key: value for key, value in settings.items() if key in known[model] or key not in anyones}
+        for model in defaults
+    }
+    for model, own in changes.items():
+        Request(model, own).settings()
+    return changes
+
+
+def _cell(model: str, protocol: str, split: str, trials: list[_Trial], reference: Reference) -> Cell:
+    score = summarise(
+        [result for trial in trials for result in trial.results], reference.unit, None, trials[0].decoding
+    )
+    return Cell(
+        model,
+        protocol,
+        split,
+        score.wer,
+        by_seed=[total(result.errors for result in trial.results).wer for trial in trials],
+        interval=score.interval,
+        parameters=trials[0].parameters,
+        minutes=mean(trial.seconds for trial in trials) / 60,
+        signature=score.signature,
+    )
