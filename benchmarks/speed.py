@@ -6,7 +6,6 @@ the network and the beam search, through `Model.predict`. The two take turns, an
 """
 
 import time
-from itertools import cycle
 from statistics import median
 
 import msgspec
@@ -20,7 +19,7 @@ from isharah.datasets.dataset import Dataset
 from isharah.datasets.synthetic import SyntheticSigners
 from isharah.inference.inputs import choose_frames
 from isharah.models import ISHARAH_2000, PRESETS
-from isharah.training.setup import prepare_run
+from isharah.training.setup import Request, prepare_run
 from isharah.training.trainer import Trainer
 
 FRAMES, GLOSSES, CLIPS, ROUNDS = 186, 1_132, 1_132, 5
@@ -44,8 +43,8 @@ def make_dataset(path) -> Dataset:
 def clips_per_second(trainer: Trainer, batches, seconds: float) -> float:
     started, clips = time.perf_counter(), 0
     while time.perf_counter() - started < seconds:
-        trainer.step(batch := next(batches))
-        clips += len(batch)
+        trainer.step(step := next(batches))
+        clips += sum(len(batch.lengths) for batch in step)
     return clips / (time.perf_counter() - started)
 
 
@@ -60,21 +59,9 @@ def main() -> None:
         for name in MODELS:
             settings = msgspec.to_builtins(PRESETS[name].settings(ISHARAH_2000))
             settings |= {"precision": options.precision} if options.precision and name == "pose" else {}
-            model, _ = prepare_run(
-                work / name,
-                dataset,
-                samples,
-                [],
-                model=name,
-                changes=settings,
-                minutes=None,
-                seed=0,
-                init=None,
-                force=True,
-            )
-            trainers[name] = Trainer(model, dataset, samples, [])
-            trainers[name].state.progress = 0.1
-        batches = {name: cycle(trainer.batches.plan(0, 0)) for name, trainer in trainers.items()}
+            model, *_ = prepare_run(work / name, Request(name, settings), dataset, dataset.keypoints, samples, [], True)
+            trainers[name] = Trainer(model, dataset.keypoints, samples, [])
+        batches = {name: trainer.steps() for name, trainer in trainers.items()}
         clips = [dataset.keypoints.read(each.id).keypoints for each in samples[:20]]
         training, one_clip = {name: [] for name in MODELS}, {name: [] for name in MODELS}
         for _ in range(ROUNDS):

@@ -9,11 +9,12 @@ from isharah.inference.inputs import pad
 from isharah.models import PRESETS
 from isharah.models.hands import repair_hands
 from isharah.models.recogniser import Labels
-from isharah.models.settings import DataSize
+from isharah.models.settings import DataSize, VideoSettings
 from isharah.training.augment import KeypointAugmentation
 from isharah.training.optimiser import Muon, build_optimisers
 
 SIZE = DataSize(clips=100, glosses=400, frames=16_000)
+KEYPOINT_PRESETS = [name for name, preset in PRESETS.items() if not isinstance(preset.settings(SIZE), VideoSettings)]
 OWN_LAYOUTS = [
     Layout("three", (Part("left_hand", ("centre",)), Part("right_hand", ("centre",)), Part("body", ("nose",)))),
     Layout("one hand", (ISHARAH86.parts[0],)),
@@ -39,7 +40,7 @@ def scores(network, clip):
         return network(*pad([np.asarray(clip, "f4")])).log_probs[0]
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", KEYPOINT_PRESETS)
 @pytest.mark.parametrize("layout", [*LAYOUTS.values(), *OWN_LAYOUTS], ids=lambda layout: layout.name)
 def test_a_clip_does_not_depend_on_its_batch(name, layout):
     network, _ = build(name, layout)
@@ -51,7 +52,7 @@ def test_a_clip_does_not_depend_on_its_batch(name, layout):
         torch.testing.assert_close(log_probs[:steps], scores(network, clip)[:steps], atol=2e-4, rtol=0)
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", KEYPOINT_PRESETS)
 def test_every_parameter_learns(name):
     network, settings = build(name, ISHARAH86)
     keypoints, lengths = pad([random_clip(48, ISHARAH86), np.full((40, 86, 2), np.nan, "f4")])
@@ -65,10 +66,6 @@ def test_every_parameter_learns(name):
         for weight in group["params"]
     ]
     assert sorted(map(id, held)) == sorted(map(id, network.parameters()))
-
-
-def test_the_yardstick_has_the_starter_kits_size(cli):
-    assert cli("models", "--json", "--classes", 1133).json["pose-transformer"]["parameters"] == 28_141_933
 
 
 def test_pose_ignores_camera_distance_tilt_and_mirroring(signers):

@@ -11,6 +11,7 @@ from isharah import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses
 from isharah.formats.pose import write_pose
+from isharah.inference.pace import pace_of
 
 SENTENCE = ["هو", "ذهاب", "ذهاب", "بيت"]
 
@@ -47,6 +48,13 @@ def test_holds_up_without_mouth_or_shoulders_and_at_other_rates(model, rows):
 def test_a_stated_rate_is_brought_to_the_training_rate(model, clip):
     (_, usual), (_, fast) = model.score_clips([(None, Poses(clip, fps=30)), (None, Poses(clip.repeat(4, 0), fps=120))])
     np.testing.assert_allclose(fast, usual, atol=1e-4)
+
+
+def test_a_clip_of_unknown_rate_is_read_again_at_the_usual_pace(model, clip):
+    slow = clip.repeat(3, 0)
+    ((_, first),), ((_, second),) = (read([(None, Poses(slow))]) for read in (model.score_clips, model._at_usual_pace))
+    assert pace_of(first) > 2 * model.network.pace > pace_of(second) > model.network.pace / 2
+    assert model.predict(slow).glosses == SENTENCE
 
 
 def test_no_hands_gives_no_glosses_and_a_warning(model, clip, tmp_path, cli):
@@ -111,9 +119,7 @@ def test_trained_clips_are_known_by_content_not_by_id(model, rows, clip, make_da
     with pytest.raises(InputError, match="trained"):
         isharah.predict(model, renamed, out=tmp_path / "test.zip")
     assert not (tmp_path / "test.zip").exists()
-    same_id = make_dataset(
-        [{"id": rows[0]["id"], "split": "test", "gloss": " ".join(SENTENCE), "pose": clip}], "same-id"
-    )
+    same_id = make_dataset([{"id": rows[0]["id"], "gloss": " ".join(SENTENCE), "pose": clip}], "same-id")
     assert isharah.evaluate(model, same_id).wer == 0
 
 

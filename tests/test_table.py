@@ -50,6 +50,16 @@ def test_workbook_with_a_cover_sheet_a_title_and_numeric_ids():
     assert parse_table(content.getvalue(), "table.xlsx").rows == dict(zip((4, 5), ROWS, strict=True))
 
 
+def test_a_cell_merged_downwards_belongs_to_each_of_its_rows():
+    book = openpyxl.Workbook()
+    for row in (["Title"], ["id", "signer"], [1, "s1"], [2], [3]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B1")
+    book.active.merge_cells("B3:B4")
+    book.save(content := io.BytesIO())
+    assert [row.get("signer") for row in rows_of(content.getvalue(), "table.xlsx")] == ["s1", "s1", None]
+
+
 def test_unquoted_pipe_file_keeps_its_quotes():
     assert rows_of(b'id|text\n1|"Go" he said\n2|"open\n3|c\n') == [
         {"id": "1", "text": '"Go" he said'},

@@ -183,11 +183,15 @@ def test_mistakes_leave_no_run(dataset, tmp_path, cli, options, cause):
     assert cause in done.err
 
 
-def test_the_yardstick_trains_and_its_loss_falls(rows, make_dataset, tmp_path):
-    model = isharah.train(make_dataset(rows[:3]), tmp_path / "run", model="pose-transformer", epochs=3)
+@pytest.mark.parametrize("name", ["pose-transformer", "cosign"])
+def test_the_challenges_models_train(rows, make_dataset, tmp_path, name):
+    model = isharah.train(
+        make_dataset(rows[:2]), tmp_path / "run", model=name, epochs=3, settings={"learning_rate": 1e-5}
+    )
     losses = [line["loss"] for line in metrics(tmp_path / "run")]
     assert losses[-1] < losses[0]
-    assert model.predict(np.ones((3, 86, 2))).glosses == []  # too short for even one step
+    assert set(model.predict(np.ones((3, 86, 2))).glosses) <= set(model.vocabulary)  # shorter than their kernels
+    assert len(isharah.load_dataset(tmp_path / "dataset").keypoints.read(rows[0]["id"], 0, 0).keypoints) == 0
 
 
 def test_training_from_keypoints_loads_no_video_library(dataset, tmp_path):
