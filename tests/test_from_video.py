@@ -45,7 +45,7 @@ def phoenix(data, tmp_path_factory, write_table):
 def test_spans_are_measured_and_known_by_content(tmp_path, blank_video, make_dataset):
     long = blank_video(tmp_path / "long.mp4", frames=50)
     (tmp_path / "copy.mp4").write_bytes(long.read_bytes())
-    spans = [("a", "long", 0, 1), ("b", "long", 1, 1.4), ("c", "copy", 1, 1.4)]
+    spans = [("a", "long", 0, 1), ("b", "long", 1, 1.4), ("c", "copy", 1.04, 1.44)]
     dataset = make_dataset(
         [{"id": name, "video": f"../{file}.mp4", "start": start, "end": end} for name, file, start, end in spans]
     )
@@ -105,12 +105,20 @@ def test_one_bad_file_does_not_stop_the_rest_and_a_second_run_resumes(tmp_path, 
     (clips / "bad.mp4").write_text("not a video")
     done = cli("extract", clips, "--out", tmp_path / "out", "--preview")
     assert (done.status, "bad.mp4" in done.err, "good (0%)" in done.out) == (2, True, True)
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["good.pose", "good.preview.mp4"]
+    assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == ["good.pose", "good.preview.mp4"]
     pose = Pose.read((tmp_path / "out/good.pose").read_bytes())
     assert (pose.body.data.shape, pose.body.fps, pose.header.dimensions.width) == ((5, 1, 86, 2), 25, 64)
     blank_video(clips / "bad.mp4")
     again = cli("extract", clips, "--out", tmp_path / "out", "--json").json
     assert (again["clips"], again["kept"], again["failed"]) == (2, 1, {})
+    blank_video(clips / "good.mp4", level=90)
+    assert "came from another video" in cli("extract", clips, "--out", tmp_path / "out").err
+
+
+def test_a_video_replaced_after_import_is_not_tracked_under_the_old_label(tmp_path, blank_video, make_dataset):
+    dataset = make_dataset([{"id": "a", "video": blank_video(tmp_path / "a.mp4")}])
+    blank_video(tmp_path / "a.mp4", frames=9)
+    assert "has changed since it was imported" in isharah.extract(dataset).failed["a"]
 
 
 def test_ranks_share_a_dataset_and_an_interrupted_one_keeps_its_work(tmp_path, blank_video, make_dataset, monkeypatch):

@@ -80,6 +80,9 @@ def test_force_replaces_only_a_dataset_and_only_on_success(tmp_path, make_datase
         make_dataset([{"id": "new", "pose": "gone.npy"}], force=True)
     assert list(isharah.load_dataset(tmp_path / "dataset").samples) == ["old"]
     assert list(make_dataset([{"id": "new"}], force=True).samples) == ["new"]
+    write(tmp_path, {"dataset/videos/take.mp4": "mine"})
+    with pytest.raises(InputError, match="would delete videos"):
+        make_dataset([{"id": "new"}], force=True)
     write(tmp_path, {"papers/thesis.txt": "mine"})
     with pytest.raises(InputError, match="holds something else"):
         make_dataset([{"id": "new"}], name="papers", force=True)

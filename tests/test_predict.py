@@ -67,9 +67,10 @@ def test_no_hands_gives_no_glosses_and_a_warning(model, clip, tmp_path, cli):
 def test_a_folder_of_keypoint_files(model, clip, tmp_path, cli):
     (folder := tmp_path / "clips").mkdir()
     np.save(folder / "007.npy", clip)
+    (folder := folder / "deeper").mkdir()
     write_pose(folder / "=b.pose", Poses(clip.repeat(3, 0), ISHARAH86, 90), 900, 900)
     (folder / "notes.txt").write_text("mine")
-    command = ["predict", model.run.path, folder, "--out", tmp_path / "out.csv"]
+    command = ["predict", model.run.path, folder.parent, "--out", tmp_path / "out.csv"]
     assert cli(*command).status == 0
     assert (tmp_path / "out.csv").read_text(encoding="utf-8") == "id,gloss\n007,{0}\n'=b,{0}\n".format(
         " ".join(SENTENCE)
@@ -119,6 +120,9 @@ def test_trained_clips_are_known_by_content_not_by_id(model, rows, clip, make_da
     with pytest.raises(InputError, match="trained"):
         isharah.predict(model, renamed, out=tmp_path / "test.zip")
     assert not (tmp_path / "test.zip").exists()
+    recut = make_dataset([{**rows[0], "start": 0.1, "split": "test"}], "recut", fps=30)
+    with pytest.raises(InputError, match="trained"):
+        isharah.evaluate(model, recut)
     same_id = make_dataset([{"id": rows[0]["id"], "gloss": " ".join(SENTENCE), "pose": clip}], "same-id")
     assert isharah.evaluate(model, same_id).wer == 0
 

@@ -78,6 +78,25 @@ def test_lines_keep_their_blanks(files):
     assert counts(isharah.score(*files(ref_txt="A B\r\n\r\nC\r\n", hyp_txt="A X\nY\n\n"))) == (1, 1, 1, 3)
 
 
+@pytest.mark.parametrize(
+    ("contents", "wer"),
+    [
+        ({"ref_txt": "NAME, WHAT\nB\n\n\n", "hyp_txt": "NAME, WHAT\nB"}, 0),
+        ({"ref_txt": "A\nB\n", "hyp_txt": "\n\n"}, 100),
+        ({"ref_trn": "A B (x)\nC (y)\n", "hyp_trn": "C (y)\nA B (x)\n"}, 0),
+        ({"ref_csv": "id,gloss\nx,A B\n", "hyp_json": '{"predictions": [{"id": "x", "glosses": ["A"]}]}'}, 50),
+    ],
+)
+def test_other_forms(files, contents, wer):
+    assert isharah.score(*files(**contents)).wer == wer
+
+
+def test_a_report_never_replaces_an_input(files):
+    reference, hypothesis = files(ref_txt="A\n", hyp_txt="A\n")
+    with pytest.raises(InputError, match="would destroy the input"):
+        isharah.score(reference, hypothesis, html=reference, force=True)
+
+
 def test_ctm_words_go_to_stm_segments_by_time(files):
     stm = ";; note\nf 1 s 0 2 <o> A B\nf 1 s 2 4 IGNORE_TIME_SEGMENT_IN_SCORING\nf 1 s 4 6 C\ng 1 s 0 9 D\n"
     ctm = "f 1 1.0 0.5 B\nf 1 0.1 0.5 A 0.9\nf 1 2.5 0.5 X\nf 1 3.9 0.5 C\ng 1 0 1 [EMPTY]\n"
@@ -93,6 +112,9 @@ def test_ctm_words_go_to_stm_segments_by_time(files):
         ({"hyp_csv": "id,output\n1,A\n2,B\n"}, "no 'gloss' column"),
         ({"hyp_csv": "1,A\n2,B\n"}, "no header"),
         ({"hyp_txt": "1|A\n2|B\n"}, "looks like a table"),
+        ({"hyp_txt": "1,A\n2,B\n"}, "seem to start with ids"),
+        ({"hyp_txt": "2 B\n1 A\n"}, "seem to start with ids"),
+        ({"hyp_jsonl": '{"id": 1}\n{"id": 2}\n'}, "not JSON from"),
         ({"hyp_txt": "A\n"}, "line by line"),
         ({"hyp_ctm": "1 1 0 1 A\n"}, r"\[EMPTY\]"),
         ({"hyp_zip": "id,gloss\n"}, "not a readable zip"),

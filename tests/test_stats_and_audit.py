@@ -56,14 +56,15 @@ def test_audit_finds_faulty_clips(make_dataset):
             {"id": "copy", "gloss": "مدرسه", "pose": clip(1)},
             {"id": "short", "gloss": "A A B", "pose": clip(2, 12)},
             {"id": "enough", "gloss": "A B A", "pose": clip(3, 12)},
-            {"id": "lost", "gloss": "A", "pose": lost},
-            {"id": "bare", "gloss": "A"},
+            {"id": "lost", "gloss": "A", "signer": "ali 1", "pose": lost},
+            {"id": "bare", "gloss": "A", "signer": "Ali 01"},
         ]
     )
     assert {finding.check: finding.items for finding in isharah.audit(dataset).findings} == {
         "duplicate_media": ["a = copy"],
         "conflicting_labels": ["a = copy"],
         "no_media": ["bare"],
+        "signer_variants": ["Ali 01 / ali 1"],
         "too_short": ["short"],
         "lost_hands": ["lost"],
         "spelling_variants": ["مدرسة (1) / مدرسه (1)"],

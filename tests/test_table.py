@@ -4,7 +4,7 @@ import unicodedata
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from isharah import InputError
@@ -60,6 +60,18 @@ def test_a_cell_merged_downwards_belongs_to_each_of_its_rows():
     assert [row.get("signer") for row in rows_of(content.getvalue(), "table.xlsx")] == ["s1", "s1", None]
 
 
+def test_hidden_sheets_are_skipped_and_rival_ones_refused():
+    book = openpyxl.Workbook()
+    for sheet, row in ((book.active, [1, "OLD"]), (book.create_sheet("new"), [2, "#REF!"])):
+        sheet.append(["id", "gloss"])
+        sheet.append(row)
+    for cause in ("several sheets .*: Sheet, new", "row 2: a formula failed"):
+        book.save(content := io.BytesIO())
+        with pytest.raises(InputError, match=cause):
+            parse_table(content.getvalue(), "table.xlsx")
+        book["Sheet"].sheet_state = "hidden"
+
+
 def test_unquoted_pipe_file_keeps_its_quotes():
     assert rows_of(b'id|text\n1|"Go" he said\n2|"open\n3|c\n') == [
         {"id": "1", "text": '"Go" he said'},
@@ -78,6 +90,9 @@ def test_unquoted_pipe_file_keeps_its_quotes():
         (b"id,gloss,Gloss\n1,A,B\n", "t.csv", "'gloss' occurs twice"),
         (b"id,text\n1,one, two\n", "t.csv", "row 2: more cells"),
         (b'id,text\n1,a\n2,"open\n3,c\n', "t.csv", "row 3: a quote is left open"),
+        (b'id,text\n1,"Go\n2,b\n3,he said"\n', "t.csv", "row 2: a quote seems to be left open"),
+        (b"id,gloss\n1,#N/A\n", "t.csv", "row 2: a formula failed"),
+        (b"id,gloss\n1,A\n2", "t.csv", "row 3: the file ends in the middle"),
         (b"PK\x03\x04 cut short", "t.xlsx", "not a readable workbook"),
     ],
 )
@@ -91,6 +106,7 @@ cells = st.text(st.sampled_from("ab أ\"',;|\t\n=-@1"), max_size=8)
 
 @given(st.lists(st.tuples(cells, cells), max_size=5), st.sampled_from(",;|\t"))
 def test_reads_what_the_csv_module_writes(pairs, delimiter):
+    assume(not any(0 < 2 * cell.count("\n") == cell.count(delimiter) for pair in pairs for cell in pair))
     text = io.StringIO()
     rows = [(at, f"x{a}", f"x{b}") for at, (a, b) in enumerate(pairs)]
     csv.writer(text, delimiter=delimiter).writerows([("id", "gloss", "text"), *rows])

@@ -161,7 +161,7 @@ def test_fine_tuning_keeps_known_glosses_under_a_new_vocabulary(model, signers, 
     tuned = isharah.train(dataset, tmp_path / "run", epochs=1, init=model.run.path, settings={"learning_rate": 0})
     assert tuned.vocabulary == ["جديد", "سوال", "هو"]
     assert tuned.predict(signers.perform(["سوال", "هو"], "s0")).glosses == ["سوال", "هو"]
-    assert model.run.seen().digests < tuned.run.seen().digests
+    assert model.run.seen().extents < tuned.run.seen().extents
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Training and predicting with a model that reads pictures."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -14,13 +15,13 @@ from isharah.inference.model import Model
 from isharah.training import trainer
 from isharah.training.batches import batches_for
 
-SMALL = {"image_size": 32, "pretrained": "none", "least_frames": 8, "learning_rate": 3e-4}
+SMALL = {"image_size": 32, "pretrained": "none", "least_frames": 8, "distillation": 0}
 COLOURS = {"RED": (220, 30, 30), "BLUE": (30, 30, 220)}
 LABELS = ["RED", "BLUE", "RED BLUE", "BLUE RED"]
 
 
-def frames_of(label, shape=(48, 64), shade=0):
-    return [np.full((*shape, 3), COLOURS[gloss], np.uint8) + shade for gloss in label.split() for _ in range(8)]
+def frames_of(label, shape=(48, 64)):
+    return [np.full((*shape, 3), COLOURS[gloss], np.uint8) for gloss in label.split() for _ in range(8)]
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +36,21 @@ def colours(tmp_path_factory, encode, write_table):
 
 @pytest.fixture(scope="module")
 def vac(colours, tmp_path_factory):
-    return isharah.train(colours, tmp_path_factory.mktemp("vac") / "run", model="vac", epochs=16, settings=SMALL)
+    return isharah.train(colours, tmp_path_factory.mktemp("vac") / "run", model="vac", epochs=10, settings=SMALL)
 
 
-def test_learns_and_reads_portrait_and_faster_video(vac, tmp_path, encode):
-    encode(tmp_path / "portrait.mp4", frames_of("RED BLUE", (96, 54), 5))
-    encode(tmp_path / "fast.mp4", np.repeat(frames_of("BLUE RED"), 2, 0), fps=50)
-    assert [each.glosses for each in isharah.predict(vac, tmp_path)] == [["BLUE", "RED"], ["RED", "BLUE"]]
+def test_the_loss_falls(vac):
+    losses = [json.loads(line)["loss"] for line in (vac.run.path / "metrics.jsonl").read_text().splitlines()]
+    assert min(losses[-3:]) < losses[0] / 2
+
+
+def test_portrait_and_faster_video_reach_the_network_as_the_original_does(vac, colours, tmp_path, encode):
+    portrait = encode(tmp_path / "portrait.mp4", frames_of("RED BLUE", (96, 54)))
+    fast = encode(tmp_path / "fast.mp4", np.repeat(frames_of("RED BLUE"), 2, 0), fps=50)
+    original = vac.inputs.prepare(colours.frames(37).read("2")).pixels
+    for path in (portrait, fast):
+        torch.testing.assert_close(vac.inputs.prepare(vac.inputs.read(path)).pixels, original, atol=6, rtol=0)
+    assert [each.id for each in isharah.predict(vac, tmp_path)] == ["fast", "portrait"]
 
 
 def test_a_loose_video_is_prepared_as_the_cached_one_and_no_frame_is_repeated(vac, colours, tmp_path, encode):

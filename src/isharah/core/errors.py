@@ -1,5 +1,6 @@
 """The one error that stands for a user's mistake."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -29,7 +30,11 @@ def raise_all(source: object, problems: Sequence[str]) -> None:
     if len(problems) == 1:
         raise InputError(f"{source}: {problems[0]}")
     if problems:
-        raise InputError("\n  ".join([f"{source}: {len(problems):,} problems", *problems]))
+        raise InputError("\n  ".join([f"{source}: {len(problems):,} problems", *sorted(problems, key=_row)]))
+
+
+def _row(problem: str) -> int:
+    return int(match[1]) if (match := re.match(r"row (\d+)", problem)) else 0
 
 
 @contextmanager

@@ -4,16 +4,17 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from isharah.core.errors import InputError
+from isharah.core.errors import InputError, some
 
 FORMAT_VERSION = 1
+_MARKERS = ("dataset.json", "run.json", "seen.json")  # no output replaces a part of a dataset or a run
 
 StrPath = str | os.PathLike[str]
 
@@ -43,18 +44,25 @@ def write_stored(path: Path, record: Stored, *, indent: int = 1) -> None:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(record), indent=indent) + b"\n")
 
 
-def refuse_overwrite(path: Path, force: bool, *, marker: str | None = None) -> None:
+def refuse_overwrite(path: Path, force: bool, *, holding: Sequence[str] = (), inputs: Iterable[object] = ()) -> None:
     """Stop unless `path` is free, or `force` allows replacing it.
 
-    A folder is only ever replaced when it holds the file `marker`, which shows that we made it.
+    A folder is only ever replaced when it has the first entry of `holding`, which shows that we made
+    it, and nothing but those entries. Nor is anything replaced that is or holds a path among `inputs`.
     """
-    if not path.exists() or (marker and path.is_dir() and not any(path.iterdir())):
+    if not path.exists() or (holding and path.is_dir() and not any(path.iterdir())):
         return
-    ours = (path / marker).exists() if marker else path.is_file()
-    if not ours:
+    for source in inputs:
+        if isinstance(source, str | os.PathLike) and Path(source).resolve().is_relative_to(path.resolve()):
+            raise InputError(f"Writing {path} would destroy the input {source}. Choose another name.")
+    if not ((path / holding[0]).exists() if holding else path.is_file() and path.name not in _MARKERS):
         raise InputError(f"{path} already exists and holds something else. Choose another name.")
     if not force:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
+    if holding and (others := [each.name for each in path.glob("[!.]*") if each.name not in holding]):
+        raise InputError(
+            f"Replacing {path} would delete {some(sorted(others))}. Move that out, or choose another name."
+        )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from isharah.core.errors import InputError
+from isharah.core.extents import Extent
 from isharah.core.layouts import Keypoints, Layout
 from isharah.core.text import Glosses
 
@@ -24,6 +25,7 @@ class Video(msgspec.Struct, frozen=True, omit_defaults=True):
     width: int | None = None  # pixels, upright
     height: int | None = None
     digest: str | None = None  # of the content and the span, so that a renamed copy is still known
+    extent: Extent | None = None
 
     def __str__(self) -> str:
         return str(Path(self.path, self.member or ""))
@@ -35,6 +37,7 @@ class Poses(msgspec.Struct, frozen=True):
     keypoints: Keypoints
     layout: Layout | None = None
     fps: float | None = None
+    cut_from: Extent | None = None  # if they are a span of a longer file
 
     def as_layout(self, layout: Layout, needed: Iterable[int] | None = None) -> Keypoints:
         """The keypoints in `layout`: picked by name if their own is known, else taken to be in it already."""

@@ -1,5 +1,6 @@
 """Faults and leaks in a dataset, found before they spoil a result."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -47,11 +48,15 @@ def audit(dataset: StrPath | Dataset) -> Audit:
 
 def _copies(dataset: Dataset) -> list[list[str]]:
     """Groups of ids whose video or keypoints are the same."""
-    holders = defaultdict(list)
-    for sample in dataset.samples.values():
-        for digest in dataset.digests(sample):
-            holders[digest].append(sample.id)
-    return [list(ids) for ids in dict.fromkeys(tuple(ids) for ids in holders.values() if len(ids) > 1)]
+    clips = sorted((extent, sample.id) for sample in dataset.samples.values() for extent in dataset.extents(sample))
+    groups: list[list[str]] = []
+    leader = None
+    for extent, sample_id in clips:
+        if leader is None or not extent.repeats(leader):
+            groups.append([])
+            leader = extent
+        groups[-1].append(sample_id)
+    return [list(ids) for ids in sorted({tuple(sorted(set(ids))) for ids in groups}) if len(ids) > 1]
 
 
 def _leaks(
@@ -155,3 +160,9 @@ def _spellings(dataset: Dataset) -> Iterator[Finding]:
             f"{len(variants):,} glosses seem to have several spellings",
             variants,
         )
+    signers = defaultdict(list)
+    for signer in sorted({sample.signer for sample in dataset.samples.values() if sample.signer}):
+        signers[re.sub(r"(?<!\d)0+(?=\d)", "", spelling_key(signer))].append(signer)
+    if variants := [" / ".join(forms) for forms in signers.values() if len(forms) > 1]:
+        message = f"{len(variants):,} signers seem to have several spellings, which would hide a leak"
+        yield Finding("warning", "signer_variants", message, variants)

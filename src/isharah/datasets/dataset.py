@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from isharah.core.errors import InputError, some, unknown
+from isharah.core.extents import Extent
 from isharah.core.files import Stored, StrPath, read_stored, refuse_overwrite, write_stored
 from isharah.core.records import SPLITS, Sample
 from isharah.datasets.frames import FrameCache
@@ -16,6 +17,7 @@ from isharah.datasets.keypoints import KeypointStore
 
 MARKER = "dataset.json"
 _SAMPLES = "samples.jsonl"
+CONTENTS = (MARKER, _SAMPLES, "keypoints", "protocols", "cache", "previews")
 
 Apart = Literal["signers", "sentences", "clips"]
 Store = KeypointStore | FrameCache  # where a model's clips come from
@@ -126,11 +128,11 @@ class Dataset:
         for name, protocol in protocols.items():
             write_stored(self._protocol_file(name), protocol, indent=-1)
 
-    def digests(self, sample: Sample) -> list[str]:
+    def extents(self, sample: Sample) -> list[Extent]:
         """What identifies a clip by content: its video, and its keypoints unless they are blank."""
         entry = self.keypoints.get(sample.id)
-        found = [entry.digest] if entry and entry.any_hand else []
-        return [*found, sample.video.digest] if sample.video and sample.video.digest else found
+        found = [Extent(entry.digest, 0, entry.frames), entry.cut_from] if entry and entry.any_hand else []
+        return [extent for extent in (*found, sample.video and sample.video.extent) if extent]
 
     def length(self, sample: Sample) -> tuple[int | None, float | None]:
         """A clip's frames and frame rate, each None if unknown."""

@@ -10,6 +10,7 @@ import numpy as np
 import xxhash
 
 from isharah.core.errors import InputError
+from isharah.core.extents import Extent
 from isharah.core.files import Stored, atomic, read_stored, write_stored
 from isharah.core.layouts import Keypoints, Layout
 from isharah.core.records import Poses
@@ -28,6 +29,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     digest: str  # of the values, so that a clip is known under any id
     hands: tuple[float, ...]  # for each of the layout's hands, the share of frames that have it
     any_hand: float  # the share of frames that have at least one; any point, if the layout has no hands
+    cut_from: Extent | None = None
 
 
 class _Index(Stored, frozen=True):
@@ -35,11 +37,18 @@ class _Index(Stored, frozen=True):
     clips: dict[str, Entry]
 
 
-def describe(keypoints: Keypoints, layout: Layout, fps: float | None, first: int = 0) -> Entry:
+def digest_of(keypoints: Keypoints) -> str:
+    return xxhash.xxh3_128_hexdigest(keypoints.tobytes())
+
+
+def describe(
+    keypoints: Keypoints, layout: Layout, fps: float | None, first: int = 0, cut_from: Extent | None = None
+) -> Entry:
     found = layout.hands_found(keypoints)
     hands = tuple(found.mean(axis=0).tolist())
-    digest = xxhash.xxh3_128_hexdigest(keypoints.tobytes())
-    return Entry(first, len(keypoints), fps, digest, hands, float(layout.signing(keypoints).mean()))
+    return Entry(
+        first, len(keypoints), fps, digest_of(keypoints), hands, float(layout.signing(keypoints).mean()), cut_from
+    )
 
 
 class KeypointStore(Mapping[str, Entry]):
@@ -99,7 +108,7 @@ class KeypointStore(Mapping[str, Entry]):
             with (draft / _POINTS).open("wb") as file:
                 for sample_id, poses in chain([head], remaining):
                     keypoints = np.ascontiguousarray(poses.keypoints, "<f4")
-                    entries[sample_id] = describe(keypoints, layout, poses.fps, written)
+                    entries[sample_id] = describe(keypoints, layout, poses.fps, written, poses.cut_from)
                     written += len(keypoints)
                     file.write(keypoints.data)
             write_stored(draft / _INDEX, _Index(layout, entries), indent=-1)

@@ -56,7 +56,7 @@ def by_signer(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[str]
     """Hold out the named signers or, if none are named, about a tenth for dev and a fifth for test."""
     signers = _signers(samples, seed)
     if dev or test:
-        place = _named("signer", signers, dev, test)
+        place = _named("signer", sorted({sample.signer for sample in samples if sample.signer}), dev, test)
     else:
         place = {}
         for split, share in _SIGNER_SHARES.items():

@@ -1,5 +1,6 @@
 """References and system outputs, in the forms that people hand them round."""
 
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from isharah.datasets.importers import phoenix
 from isharah.datasets.importers.isharah import with_id_fields
 from isharah.datasets.importers.source import row_samples
 from isharah.formats import nist
+from isharah.formats.predictions import parse_predictions
 from isharah.formats.table import TABLE_SUFFIXES, NoHeaderError, parse_table
 
 _MAX_UNZIPPED = 256 << 20  # bytes
@@ -28,7 +30,7 @@ class Transcripts:
 
 
 def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transcripts:
-    """A table, a zip holding one, STM, CTM, or text with one sentence a line."""
+    """A table, a zip holding one, STM, CTM, TRN, our JSON, or text with one sentence a line."""
     source, content = _unzipped(path) if path.suffix.lower() == ".zip" else (str(path), path.read_bytes())
     suffix = Path(source).suffix.lower()
     if not content:
@@ -39,10 +41,15 @@ def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transc
     if suffix == ".ctm":
         samples = nist.parse_ctm(decode(content, source), source, reference.segments if reference else None)
         return _checked(Transcripts(source, samples))
+    if suffix == ".trn":
+        return _checked(Transcripts(source, nist.parse_trn(decode(content, source), source)))
+    if suffix in (".json", ".jsonl"):
+        return _checked(Transcripts(source, parse_predictions(content, source)))
+    problems: list[str] = []
     try:
-        table = parse_table(content, source, phoenix.KEYS)
-        if suffix not in TABLE_SUFFIXES and len(table.columns) == 1:  # a line of text that reads "name"
-            raise NoHeaderError(source)
+        table = parse_table(content, source, phoenix.KEYS, problems)
+        if suffix not in TABLE_SUFFIXES and "gloss" not in table.columns and not phoenix.is_labels(table):
+            raise NoHeaderError(source)  # a line of text that starts with "name"
     except NoHeaderError:
         if suffix in TABLE_SUFFIXES:
             raise
@@ -50,7 +57,6 @@ def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transc
     table = phoenix.labels(table) if phoenix.is_labels(table) else table
     table.require("id")
     table.require("gloss")
-    problems: list[str] = []
     samples = [with_id_fields(sample) for sample in row_samples(table, problems).values()]
     raise_all(source, problems)
     return Transcripts(source, samples, blank_is_unlabelled=True)
@@ -59,12 +65,7 @@ def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transc
 def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosses]:
     """The hypothesis for each of the reference's ids. Any that is missing or extra is an error."""
     if not (reference.has_ids and hypothesis.has_ids):
-        if len(reference.samples) != len(hypothesis.samples):
-            raise InputError(
-                f"{reference.source} has {len(reference.samples):,} sentences but {hypothesis.source} has "
-                f"{len(hypothesis.samples):,}. Text without ids is matched line by line."
-            )
-        return {ours.id: theirs.gloss for ours, theirs in zip(reference.samples, hypothesis.samples, strict=True)}
+        return _by_position(reference, hypothesis)
     given = {sample.id: sample.gloss for sample in hypothesis.samples}
     expected = {sample.id if sample.id in given else sample.original_id: sample.id for sample in reference.samples}
     faults = []
@@ -80,6 +81,30 @@ def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosse
     if faults:
         raise InputError(f"{hypothesis.source} {'; and '.join(faults)}.")
     return {sample_id: given[key] for key, sample_id in expected.items()}
+
+
+def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosses]:
+    def keys(side: Transcripts) -> set[str]:
+        """Its ids, or whatever its lines start with that could be one."""
+        if side.has_ids:
+            return {sample.original_id for sample in side.samples}
+        firsts = (re.split("[,;]", sample.gloss[0])[0] for sample in side.samples if sample.gloss)
+        return {first for first in firsts if reference.has_ids or hypothesis.has_ids or re.search(r"(^|[_-])\d", first)}
+
+    lines = [side for side in (reference, hypothesis) if not side.has_ids]
+    if keys(reference) == keys(hypothesis) and len(keys(reference)) == len(reference.samples) > 1:
+        raise InputError(f"The lines of {lines[0].source} seem to start with ids. Make it a table of 'id' and 'gloss'.")
+    ours, theirs = reference.samples, hypothesis.samples
+    count = min(len(ours), len(theirs))
+    longer = reference if len(ours) > count else hypothesis
+    if len(ours) != len(theirs) and (longer.has_ids or any(sample.gloss for sample in longer.samples[count:])):
+        raise InputError(
+            f"{reference.source} has {len(ours):,} sentences but {hypothesis.source} has {len(theirs):,}. "
+            "Text without ids is matched line by line, blank lines included."
+        )
+    if len(lines) == 1:
+        log.info(f"{lines[0].source} has no ids, so its lines are matched with the clips in order.")
+    return {sample.id: theirs[at].gloss if at < count else () for at, sample in enumerate(ours)}
 
 
 def labelled(reference: Transcripts) -> list[Sample]:

@@ -23,6 +23,6 @@ def find_layout(name_or_file: str) -> Layout:
     text = decode(path.read_bytes(), path)
     try:
         stated = msgspec.toml.decode(text, type=_LayoutFile)
-        return Layout(stated.name or path.stem, stated.part)
+        return Layout(stated.name or path.name, stated.part)
     except (msgspec.DecodeError, ValueError) as error:
         raise InputError(f"{path} is not a valid layout: {error}.") from None

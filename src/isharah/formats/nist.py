@@ -1,4 +1,4 @@
-"""STM references and CTM hypotheses, as NIST's sclite reads them."""
+"""STM references, CTM hypotheses and TRN transcripts, as NIST's sclite reads them."""
 
 import re
 from bisect import bisect_left
@@ -64,6 +64,16 @@ def parse_ctm(text: str, source: str, segments: list[Segment] | None = None) -> 
             for segment, glosses in zip(own, dealt, strict=True)
             if segment.sample.gloss != _IGNORED
         ]
+    return samples
+
+
+def parse_trn(text: str, source: str) -> list[Sample]:
+    samples = []
+    for number, line in enumerate(map(clean, text.splitlines()), 1):
+        if match := re.fullmatch(r"(.*)\((\S+)\)", line):
+            samples.append(Sample(match[2], tuple(match[1].split())))
+        elif line and not line.startswith(";;"):
+            raise InputError(f"{source}: line {number}: expected 'words (id)'.")
     return samples
 
 

@@ -8,10 +8,24 @@ import msgspec
 
 from isharah.core.errors import InputError, unknown
 from isharah.core.files import atomic
-from isharah.core.records import Prediction
+from isharah.core.records import Prediction, Sample
+from isharah.core.text import decode, split_glosses
 from isharah.formats.table import format_csv
 
 _SUFFIXES = (".csv", ".json", ".zip")
+
+
+class _Written(msgspec.Struct):
+    predictions: list[Prediction]
+
+
+def parse_predictions(content: bytes, source: str) -> list[Sample]:
+    """The JSON that `write_predictions` makes."""
+    try:
+        predictions = msgspec.json.decode(decode(content, source), type=_Written).predictions
+    except msgspec.DecodeError as error:
+        raise InputError(f"{source} is not JSON from `isharah predict`: {error}.") from None
+    return [Sample(str(each.id), split_glosses(" ".join(each.glosses))) for each in predictions]
 
 
 def check_destination(path: Path, split: str | None) -> None:

@@ -10,15 +10,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
-
 from isharah.core.errors import InputError, raise_all, some
+from isharah.core.log import log
 from isharah.core.text import clean, decode
+from isharah.formats.workbook import read_sheets
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
+_FAILED_FORMULAS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"))
 _FORMULA = re.compile(r"'*[=+\-@]")  # how a cell starts if a spreadsheet would run it, or once did
 
 _Lines = Iterator[tuple[int, list[str]]]  # row number, cells
@@ -41,34 +42,41 @@ class Table:
             raise InputError(f"{self.source} has no '{column}' column. It has: {some(self.columns, 10)}.")
 
 
-def read_table(path: Path, keys: Collection[str] = ("id",)) -> Table:
-    return parse_table(path.read_bytes(), str(path), keys)
+def read_table(path: Path, keys: Collection[str] = ("id",), problems: list[str] | None = None) -> Table:
+    return parse_table(path.read_bytes(), str(path), keys, problems)
 
 
-def parse_table(content: bytes, source: str, keys: Collection[str] = ("id",)) -> Table:
-    """Parse a table whose header is the first row that holds one of `keys`."""
-    if not content.strip():
-        raise InputError(f"{source} is empty.")
-    if source.lower().endswith(WORKBOOK_SUFFIXES):
-        readings = _sheets(content, source)
-    else:
-        text = decode(content, source)
-        readings = [_delimited(text, delimiter, source) for delimiter in _DELIMITERS]
-    found = [(header, lines) for lines in readings if (header := _find_header(lines, keys))]
-    if not found:
-        raise NoHeaderError(f"{source} has no header row with a column '{next(iter(keys))}'.")
-    header, lines = max(found, key=lambda reading: sum(map(bool, reading[0])))
+def parse_table(
+    content: bytes, source: str, keys: Collection[str] = ("id",), problems: list[str] | None = None
+) -> Table:
+    """Parse a table whose header is the first row that holds one of `keys`.
+
+    Bad rows raise an error or, for a caller that has more to check, are left out and added to `problems`.
+    """
+    header, lines, delimiter = _open(content, source, keys)
     columns = [name for name in header if name]
-    problems = [f"the column '{name}' occurs twice" for name in set(columns) if columns.count(name) > 1]
-    rows = {}
+    raise_all(source, [f"the column '{name}' occurs twice" for name in set(columns) if columns.count(name) > 1])
+    faults, rows, widths, nameless = {}, {}, [], 0
     for number, raw in lines:
         cells = [_unescape(clean(cell)) for cell in raw]
-        if any(cells[len(header) :]):
-            problems.append(f"row {number}: more cells than columns; put quotes round a cell that holds the separator")
         row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
-        if any(name != cell.lower() for name, cell in row.items()):  # neither empty nor the header again
+        if any(cells[len(header) :]):
+            faults[number] = "more cells than columns; put quotes round a cell that holds the separator"
+        elif failed := _FAILED_FORMULAS.intersection(cells):
+            faults[number] = f"a formula failed and left {some(failed)}"
+        elif delimiter and any(0 < cell.count("\n") * (len(header) - 1) == cell.count(delimiter) for cell in raw):
+            faults[number] = "a quote seems to be left open, so that one cell takes in the next rows"
+        elif any(name != cell.lower() for name, cell in row.items()):  # neither empty nor the header again
             rows[number] = row
-    raise_all(source, problems)
+            widths.append(len(cells))
+            nameless += len(row) < sum(map(bool, cells[not header[0] :]))  # a first such column is pandas' index
+    ends_mid_line = delimiter and not content.rstrip(b"\0").endswith((b"\n", b"\r"))
+    if ends_mid_line and set(widths[:-1]) == {len(header)} and widths[-1] < len(header):
+        faults[rows.popitem()[0]] = "the file ends in the middle of this row"
+    if nameless:
+        log.warning(f"{source}: {nameless:,} rows have cells under no header, which are ignored.")
+    found = [f"row {number}: {fault}" for number, fault in faults.items()]
+    raise_all(source, found) if problems is None else problems.extend(found)
     return Table(source, columns, rows)
 
 
@@ -90,6 +98,25 @@ def parse_seconds(cell: str) -> float:
     if not re.fullmatch(r"(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", cell):
         raise InputError(f"'{cell}' is not a time in seconds")
     return float(sum(float(field) * 60**at for at, field in enumerate(cell.replace(",", ".").split(":")[::-1])))
+
+
+def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str], _Lines, str | None]:
+    """The header, the lines after it, and the delimiter, which a workbook doesn't have."""
+    if not content:
+        raise InputError(f"{source} is empty.")
+    readings: dict[str, _Lines]
+    if is_workbook := source.lower().endswith(WORKBOOK_SUFFIXES):
+        readings = {name: enumerate(rows, 1) for name, rows in read_sheets(content, source).items()}
+    else:
+        text = decode(content, source)
+        readings = {delimiter: _delimited(text, delimiter, source) for delimiter in _DELIMITERS}
+    headers = {name: header for name, lines in readings.items() if (header := _find_header(lines, keys))}
+    if not headers:
+        raise NoHeaderError(f"{source} has no header row with a column '{next(iter(keys))}'.")
+    if is_workbook and len(headers) > 1:
+        raise InputError(f"{source} has several sheets that could be the table: {some(headers)}. Hide all but one.")
+    widest = max(headers, key=lambda name: sum(map(bool, headers[name])))
+    return headers[widest], readings[widest], None if is_workbook else widest
 
 
 def _unescape(cell: str) -> str:
@@ -122,24 +149,3 @@ def _delimited(text: str, delimiter: str, source: str) -> _Lines:
             yield number, cells
     except csv.Error as error:
         raise InputError(f"{source}: row {number + 1}: a quote is left open or a cell is too long ({error}).") from None
-
-
-def _sheets(content: bytes, source: str) -> list[_Lines]:
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
-    except CalamineError as error:
-        raise InputError(f"{source} is not a readable workbook: {error}.") from None
-    return [_sheet_lines(sheet) for sheet in sheets]
-
-
-def _sheet_lines(sheet: CalamineSheet) -> _Lines:
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():  # a cell merged downwards is in all its rows
-        for row in rows[top + 1 : bottom + 1]:
-            row[column : column + 1] = rows[top][column : column + 1]
-    return enumerate(([_cell_text(cell) for cell in row] for row in rows), 1)
-
-
-def _cell_text(value: object) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,5 +1,6 @@
 """A trained model, ready to read signing."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -44,9 +45,9 @@ class Model:
         A bare array or .npy is taken to have the training data's layout and, unless `fps` is given,
         its frame rate. `sentences` is a fixed list of gloss strings to prefer.
         """
-        name = None if isinstance(clip, np.ndarray) else Path(clip).stem
-        read = Poses(to_keypoints(clip)) if isinstance(clip, np.ndarray) else self.inputs.read(Path(clip))
-        return next(self.predict_many([(name, with_default_fps(read, fps))], sentences))
+        path = Path(clip) if isinstance(clip, str | os.PathLike) else None
+        read = self.inputs.read(path) if path else Poses(to_keypoints(clip))
+        return next(self.predict_many([(path.stem if path else None, with_default_fps(read, fps))], sentences))
 
     def predict_many(
         self,
@@ -56,6 +57,8 @@ class Model:
         quiet: bool = False,
     ) -> Iterator[Prediction]:
         """Read named clips in batches, and yield their predictions in the same order."""
+        if isinstance(sentences, str | os.PathLike):
+            raise InputError("`sentences` is a list of gloss strings here. `isharah.predict` takes a file of them.")
         sentence_list = None if sentences is None else self._sentence_list(tuple(sentences))
         handless = []
         for clip_id, log_probs in self._at_usual_pace(clips):

@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from isharah.core.errors import InputError
+from isharah.core.extents import Extent
 from isharah.core.files import Stored, atomic, read_stored, write_stored
 from isharah.core.layouts import Layout
 from isharah.core.text import Glosses
@@ -17,6 +18,8 @@ from isharah.models.recogniser import Recogniser
 from isharah.models.settings import Settings
 
 MARKER = "run.json"
+_SEEN, _WEIGHTS, _CHECKPOINT = "seen.json", "model.safetensors", "checkpoint.safetensors"
+CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, "metrics.jsonl", "tensorboard", "dev.csv", "test.csv")
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,7 +58,7 @@ class RunInfo(Stored, frozen=True, kw_only=True):
 class Seen(Stored, frozen=True):
     """What trained a run, and every run that it started from."""
 
-    digests: set[str]
+    extents: set[Extent]
     sentences: set[Glosses]
 
 
@@ -65,18 +68,18 @@ class Run:
             raise InputError(f"{path} is not a run folder. Make one with `isharah train`.")
         self.path = path
         self.info = read_stored(path / MARKER, RunInfo)
-        self.weights_file = path / "model.safetensors"
-        self.checkpoint_file = path / "checkpoint.safetensors"
+        self.weights_file = path / _WEIGHTS
+        self.checkpoint_file = path / _CHECKPOINT
 
     @classmethod
     def create(cls, path: Path, info: RunInfo, seen: Seen) -> "Run":
         with atomic(path) as draft:
             write_stored(draft / MARKER, info)
-            write_stored(draft / "seen.json", seen, indent=-1)
+            write_stored(draft / _SEEN, seen, indent=-1)
         return cls(path)
 
     def seen(self) -> Seen:
-        return read_stored(self.path / "seen.json", Seen)
+        return read_stored(self.path / _SEEN, Seen)
 
     def finish(self, outcome: str, seconds: float) -> None:
         self.info = msgspec.structs.replace(self.info, outcome=outcome, seconds=round(seconds, 1))

@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 
 from isharah.core.errors import InputError
+from isharah.core.extents import Extent
 from isharah.core.records import Video
 from isharah.media.pictures import Pixels, Size, fit
 from isharah.media.recordings import Recording, open_recording
@@ -49,8 +50,11 @@ def probe(video: Video) -> Video:
     source = _open(video)
     span = _span(video, source)
     width, height = source.size
-    digest = xxhash.xxh3_128_hexdigest(f"{source.digest} {span.start} {span.stop}".encode())
-    return msgspec.structs.replace(video, fps=source.fps, frames=len(span), width=width, height=height, digest=digest)
+    extent = Extent(source.digest, span.start, span.stop)
+    digest = xxhash.xxh3_128_hexdigest(" ".join(map(str, extent)).encode())
+    return msgspec.structs.replace(
+        video, fps=source.fps, frames=len(span), width=width, height=height, digest=digest, extent=extent
+    )
 
 
 def rate_and_size(video: Video) -> tuple[float | None, Size]:
@@ -65,6 +69,8 @@ def read_frames(video: Video, *, max_side: int | None = None, threads: int = 1) 
     `max_side` shrinks those whose longer side is longer. `threads` is for the decoder; 0 uses all cores.
     """
     source = _open(video)
+    if video.extent and video.extent.recording != source.digest:
+        raise InputError(f"{video} has changed since it was imported. Import it again.")
     for time, pixels in source.read(_span(video, source), fit(source.size, max_side), threads):
         yield Frame(None if time is None else max(0.0, time - (video.start or 0.0)), pixels)
 

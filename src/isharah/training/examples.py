@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from isharah.core.errors import InputError, some
+from isharah.core.extents import Extents
 from isharah.core.log import log
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset, Store
@@ -34,5 +35,7 @@ def trainable(dataset: Dataset, store: Store, samples: Sequence[Sample], held_ou
     samples = labelled_and_stored(store, samples, "training")
     if isinstance(store, KeypointStore):
         samples = keep(samples, lambda sample: store[sample.id].any_hand, "show no hands")
-    reserved = {digest for sample in held_out for digest in dataset.digests(sample)}
-    return keep(samples, lambda sample: reserved.isdisjoint(dataset.digests(sample)), "are copies of dev or test clips")
+    reserved = Extents(extent for sample in held_out for extent in dataset.extents(sample))
+    return keep(
+        samples, lambda sample: not reserved.repeat_any(dataset.extents(sample)), "are copies of dev or test clips"
+    )

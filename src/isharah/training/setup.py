@@ -19,7 +19,7 @@ from isharah.core.text import steps_needed
 from isharah.datasets.dataset import Dataset, Store
 from isharah.inference.inputs import choose_frames, inputs_for
 from isharah.inference.model import Model
-from isharah.inference.run import MARKER, Recipe, Run, RunInfo, Seen
+from isharah.inference.run import CONTENTS, MARKER, Recipe, Run, RunInfo, Seen
 from isharah.models import ISHARAH_2000, find_preset
 from isharah.models.recogniser import Recogniser
 from isharah.models.settings import DataSize, Settings
@@ -82,7 +82,7 @@ def prepare_run(
     info = RunInfo(recipe=recipe, vocabulary=vocabulary, layout=layout, fps=fps, version=__version__)
     run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
     if run is None:
-        refuse_overwrite(path, force, marker=MARKER)
+        refuse_overwrite(path, force, holding=CONTENTS)
 
     torch.manual_seed(request.seed)
     network = info.build()
@@ -90,9 +90,9 @@ def prepare_run(
         _carry_over(start, init.info, network, info) if init and start else network.load_pretrained()
     if run is None:
         earlier = init.seen() if init else Seen(set(), set())
-        digests = {digest for sample in train for digest in dataset.digests(sample)}
+        extents = {extent for sample in train for extent in dataset.extents(sample)}
         run = Run.create(
-            path, info, Seen(earlier.digests | digests, earlier.sentences | {each.gloss for each in train})
+            path, info, Seen(earlier.extents | extents, earlier.sentences | {each.gloss for each in train})
         )
     return Model(run, network), train, dev
 

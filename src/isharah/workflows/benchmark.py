@@ -50,7 +50,7 @@ def benchmark(
     """
     dataset, out = load_dataset(dataset), Path(out)
     if not (out / "runs").is_dir():
-        refuse_overwrite(out, force, marker="runs")
+        refuse_overwrite(out, force, holding=["runs"])
     if not models or seeds < 1:
         raise InputError("A benchmark needs at least one model and one seed.")
     references = {name: _references(dataset, name) for name in protocols or dataset.protocols}

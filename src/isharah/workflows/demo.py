@@ -43,7 +43,7 @@ class Demo(msgspec.Struct, frozen=True):
 def demo(out: StrPath = "isharah-demo", *, force: bool = False) -> Demo:
     """Generate a small corpus in `out`, then import it, train on it and evaluate on two new signers."""
     out = Path(out)
-    refuse_overwrite(out, force, marker="SYNTHETIC.txt")
+    refuse_overwrite(out, force, holding=("SYNTHETIC.txt", "corpus", "dataset", "run", "report.html"))
     log.info("Generating a small corpus of synthetic signers.")
     with atomic(out) as draft:
         write_corpus(draft / "corpus")

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from isharah.core.errors import InputError, about, some
-from isharah.core.files import StrPath
+from isharah.core.files import StrPath, atomic
 from isharah.core.launch import own_cores, own_share
 from isharah.core.layouts import ISHARAH86
 from isharah.core.log import track
@@ -21,6 +21,7 @@ from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
 from isharah.datasets.keypoints import POOR_HANDS, Entry, describe
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.pose import write_pose
+from isharah.formats.table import TABLE_SUFFIXES
 
 if TYPE_CHECKING:
     from isharah.media.tracker import Tracker
@@ -53,11 +54,15 @@ def extract(
     launch`, each process takes its own share. `weights` is a folder with the tracker's networks.
     """
     sources = [inputs] if isinstance(inputs, str | os.PathLike | Dataset) else list(inputs)
+    if not sources:
+        raise InputError("Name a dataset, or at least one video.")
     first, weights = sources[0], Path(weights) if weights else None
     if isinstance(first, Dataset) or (len(sources) == 1 and is_dataset(Path(first))):
         dataset = load_dataset(first)
         if not any(sample.video for sample in dataset.samples.values()):
             raise InputError(f"{dataset.path} has no video. Import it with a 'video' column or --media.")
+        if force:
+            raise InputError("A dataset's keypoints are only ever added to. To start again, import it with --force.")
         if out and not preview:
             raise InputError("A dataset keeps its own keypoints. With a dataset, --out is the folder for --preview.")
         previews = Path(out or dataset.path / "previews") if preview else None
@@ -74,7 +79,11 @@ def loose_clips(paths: Sequence[Path], *, keypoints_too: bool) -> dict[str, Path
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.")
-        for clip in _clips_in(path, keypoints_too) if path.is_dir() else [path]:
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            raise InputError(f"{path} is a table. Make it a dataset first, with `isharah import`.")
+        if not (found := _clips_in(path, keypoints_too) if path.is_dir() else [path]):
+            raise InputError(f"{path} holds no clips, only: {some(each.name for each in path.iterdir()) or 'nothing'}.")
+        for clip in found:
             name = clean(clip.resolve().name if clip.is_dir() else clip.stem)
             if not clips.setdefault(name, clip).samefile(clip):
                 raise InputError(f"{clips[name]} and {clip} would both have the id '{name}'. Rename one.")
@@ -105,9 +114,11 @@ def track_videos(
 def _track(
     name: str, video: Video, weights: Path, pose_file: Path | None, preview: Path | None
 ) -> tuple[str, Poses | InputError]:
+    from isharah.media.video import probe
     from isharah.media.writer import write_preview
 
     try:
+        digest = probe(video).digest if pose_file else None
         tracked = _tracker(weights).track(video)
         poses = Poses(tracked.keypoints, ISHARAH86, tracked.fps)
         if preview:
@@ -116,7 +127,21 @@ def _track(
         return name, error
     if pose_file:
         write_pose(pose_file, poses, tracked.width, tracked.height)
+        with atomic(_source_note(pose_file)) as draft:
+            draft.write_text(str(digest))
     return name, poses
+
+
+def _source_note(pose_file: Path) -> Path:
+    """Holds the digest of the video that a .pose came from, since phones give different videos one name."""
+    return pose_file.with_name(f".{pose_file.stem}.source")
+
+
+def _check_source(pose_file: Path, video: Path) -> None:
+    from isharah.media.video import probe
+
+    if _source_note(pose_file).exists() and _source_note(pose_file).read_text() != probe(Video(str(video))).digest:
+        raise InputError(f"{pose_file} came from another video than {video}")
 
 
 @cache
@@ -164,6 +189,8 @@ def _into_files(clips: dict[str, Path], out: Path, preview: bool, weights: Path 
     entries = {}
     for name in (name for name in clips if name not in failed):
         try:
+            if name not in pose_files:
+                _check_source(out / f"{name}.pose", clips[name])
             poses = read_keypoint_file(out / f"{name}.pose")
             with about(out / f"{name}.pose"):
                 entries[name] = describe(poses.as_layout(ISHARAH86), ISHARAH86, poses.fps)
@@ -183,7 +210,7 @@ def _summary(entries: dict[str, Entry], hands: list[str], kept: int, failed: dic
 
 
 def _clips_in(folder: Path, keypoints_too: bool) -> list[Path]:
-    """A folder's videos and keypoint files, or else its frames as one clip, or else its folders of frames."""
+    """A folder's videos and keypoint files, or else its frames as one clip; and the same of its subfolders."""
     inside = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
     keypoints = [path for path in inside if keypoints_too and path.suffix.lower() in KEYPOINT_SUFFIXES]
     if len(keypoints) == len(inside) > 0:
@@ -193,9 +220,6 @@ def _clips_in(folder: Path, keypoints_too: bool) -> list[Path]:
     videos = [path for path in inside if path.suffix.lower() in VIDEO_SUFFIXES and not path.stem.endswith(".preview")]
     tracked = {path.stem for path in keypoints}
     files = sorted([*keypoints, *(path for path in videos if path.stem not in tracked)])
-    if not files and is_frame_folder(folder):
-        return [folder]
-    clips = [*files, *(path for path in inside if path.is_dir() and is_frame_folder(path))]
-    if not clips:
-        raise InputError(f"{folder} holds no clips, only: {some(path.name for path in inside) or 'nothing'}.")
-    return clips
+    own = [folder] if not files and is_frame_folder(folder) else files
+    subfolders = (path for path in inside if path.is_dir() and not path.is_symlink() and path.name != "__MACOSX")
+    return [*own, *(clip for path in subfolders for clip in _clips_in(path, keypoints_too))]

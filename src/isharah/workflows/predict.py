@@ -1,11 +1,13 @@
 """Running a model over datasets and files, and scoring it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from isharah.core.errors import InputError, about, raise_all, some
+from isharah.core.extents import Extents
 from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.launch import rank
 from isharah.core.log import log, track
@@ -48,10 +50,11 @@ def predict(
     if not datasets and (protocol or split):
         raise InputError("--protocol and --split choose from a dataset, and no dataset was given.")
     if datasets and not split and (protocol or (out and out.suffix.lower() == ".zip")):
-        split = "dev" if out and out.stem == "dev" else "test"
+        split = "dev" if out and "dev" in re.findall("[a-z]+", out.stem.lower()) else "test"
+        log.info(f"Predicting the {split} split. --split chooses another.")
     if out:
         check_destination(out, split)
-        refuse_overwrite(out, force)
+        refuse_overwrite(out, force, inputs=(sentences, *sources))
     listed = read_sentences(Path(sentences)) if sentences else None
     if datasets:
         dataset = load_dataset(datasets[0])
@@ -90,7 +93,7 @@ def evaluate(
     `html` is where to write an error report, which shows signers' video only if `video` is true.
     """
     if html:
-        refuse_overwrite(Path(html), force)
+        refuse_overwrite(Path(html), force, inputs=[sentences])
     dataset = load_dataset(dataset)
     name = f"the {split} split of {dataset.path.resolve().name}"
     samples = labelled(Transcripts(name, dataset.split(split, protocol), blank_is_unlabelled=True))
@@ -131,13 +134,13 @@ def _predict_samples(
     # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
     if layout and store.layout and store.layout.points != layout.points and not all(each.video for each in present):
         raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
-    if split in ("dev", "test"):
-        seen = model.run.seen().digests
-        if leaked := [sample.id for sample in samples if not seen.isdisjoint(dataset.digests(sample))]:
-            raise InputError(
-                f"{len(leaked):,} of the {len(samples):,} {split} clips trained {model.run.path} or a run that it "
-                f"started from ({some(leaked, 3)}), so a score on them would mislead. Train on a protocol without them."
-            )
+    trained = Extents(model.run.seen().extents if split != "train" else ())
+    if leaked := [sample.id for sample in samples if trained.repeat_any(dataset.extents(sample))]:
+        clips = f"{len(leaked):,} of the {len(samples):,} {split or 'listed'} clips"
+        fact = f"{clips} trained {model.run.path} or a run that it started from ({some(leaked, 3)})"
+        if split:
+            raise InputError(f"{fact}, so a score on them would mislead. Train on a protocol without them.")
+        log.warning(f"{fact}.")
     if absent := [sample.id for sample in samples if sample.id not in store]:
         log.warning(f"{len(absent):,} clips have no {store.holds}, so they get no glosses: {some(absent)}.")
     by_id = predict_stored(model, store, [sample.id for sample in present], sentences)

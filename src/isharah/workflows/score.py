@@ -31,7 +31,7 @@ def score(
     `html` is where to write an error report, which shows signers' video only if `video` is true.
     """
     if html:
-        refuse_overwrite(Path(html), force)
+        refuse_overwrite(Path(html), force, inputs=(reference, hypothesis))
     truth = Reference(reference, protocol, split, cleanup)
     results = truth.judge(Path(hypothesis))
     summary = summarise(results, resample or truth.unit, cleanup)

@@ -1,13 +1,14 @@
 """From a table or a known corpus's folder to a dataset. No code past here asks where a sample came from."""
 
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from isharah.core.errors import InputError, raise_all, some
 from isharah.core.files import StrPath, atomic, refuse_overwrite
 from isharah.core.log import log
-from isharah.datasets.dataset import MARKER, Dataset
+from isharah.datasets.dataset import CONTENTS, Dataset
 from isharah.datasets.importers import csl_daily, isharah, phoenix, table
 from isharah.datasets.importers.poses import read_poses
 from isharah.datasets.importers.source import Source
@@ -22,7 +23,7 @@ def import_dataset(
     source: StrPath,
     out: StrPath,
     *,
-    poses: Sequence[StrPath] = (),
+    poses: StrPath | Sequence[StrPath] = (),
     media: StrPath | None = None,
     layout: StrPath | None = None,
     fps: float | None = None,
@@ -35,11 +36,10 @@ def import_dataset(
     `fps` is the frame rate of whatever doesn't state its own.
     """
     origin, out = Path(source), Path(out)
-    refuse_overwrite(out, force, marker=MARKER)
+    poses = [poses] if isinstance(poses, str | os.PathLike) else poses
+    refuse_overwrite(out, force, holding=CONTENTS, inputs=(origin, media, *poses))
     if fps is not None and not 0 < fps < math.inf:
         raise InputError(f"--fps must be above 0, not {fps}.")
-    if any(Path(path).resolve().is_relative_to(out.resolve()) for path in (origin, *poses, media or origin)):
-        raise InputError(f"{out} holds the files to import, which replacing it would delete. Choose another name.")
     labels = _read(origin)
     labels.fps = fps or labels.fps
     labels.layout = find_layout(str(layout)) if layout else labels.layout

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from isharah.core.errors import InputError, about, some
+from isharah.core.extents import Extent
 from isharah.core.layouts import HOLISTIC, ISHARAH86, LAYOUTS, OPENPOSE67, Layout
 from isharah.core.log import log, track
 from isharah.core.records import Poses
 from isharah.datasets.importers.isharah import numbered_clips
 from isharah.datasets.importers.source import Media, Source, locate
+from isharah.datasets.keypoints import digest_of
 from isharah.formats.keypoint_file import read_keypoint_file
 from isharah.formats.keypoint_pickle import KeypointPickle
 from isharah.formats.layout_file import find_layout
@@ -34,12 +36,15 @@ def read_poses(source: Source, pickles: Sequence[Path]) -> Iterator[tuple[str, P
             with about(origin):
                 source.layout = source.layout or _layout_of(poses, source.folder)
                 keypoints, fps = poses.as_layout(source.layout), poses.fps or source.fps
-                if media.pose:  # a pickle holds clips, where a file may hold a whole recording
-                    keypoints = keypoints[_span(media, len(keypoints), fps)]
+                cut_from = None
+                # Beside a video, a pickle holds the clip that the span cuts from that video.
+                if (media.start, media.end) != (None, None) and (media.pose or not media.video):
+                    cut_from = Extent(digest_of(keypoints), *_span(media, len(keypoints), fps))
+                    keypoints = keypoints[cut_from.first : cut_from.end]
         except InputError as error:
             source.problems.append(f"{media.where}: {error}")
         else:
-            yield sample_id, Poses(keypoints, source.layout, fps)
+            yield sample_id, Poses(keypoints, source.layout, fps, cut_from)
 
 
 def _index_pickles(source: Source, paths: Sequence[Path]) -> dict[str, tuple[KeypointPickle, str]]:
@@ -74,19 +79,17 @@ def _layout_of(poses: Poses, folder: Path) -> Layout:
         )
     beside = [find_layout(str(path)) for path in folder.glob("layout.toml")]
     count = poses.keypoints.shape[1]
-    for layout in (*beside, *LAYOUTS.values()):
-        if len(layout) == count:
+    for layout in beside or LAYOUTS.values():
+        if beside or len(layout) == count:
             log.info(f"Taking the keypoints to have the layout {layout}; --layout chooses another.")
             return layout
     raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")
 
 
-def _span(media: Media, frames: int, fps: float | None) -> slice:
-    if media.start is None and media.end is None:
-        return slice(None)
+def _span(media: Media, frames: int, fps: float | None) -> tuple[int, int]:
     if fps is None:
         raise InputError("start and end are in seconds, but the frame rate is unknown; give it with --fps")
     first, last = round((media.start or 0) * fps), frames if media.end is None else round(media.end * fps)
     if not first < min(last, frames) or last > frames + 1:
         raise InputError(f"the span is not within its {frames / fps:.2f} s")
-    return slice(first, last)
+    return first, min(last, frames)

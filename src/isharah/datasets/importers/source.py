@@ -10,7 +10,7 @@ from isharah.core.text import clean
 from isharah.datasets.dataset import Protocol
 from isharah.formats.table import Table
 
-_OWN_COLUMNS = frozenset(("id", "gloss", "text", "signer", "sentence", "split", "video", "pose", "start", "end"))
+OWN_COLUMNS = frozenset(("id", "gloss", "text", "signer", "sentence", "split", "video", "pose", "start", "end"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int,
     """The sample of each row, by row number. Rows with a missing or repeated id go to `problems`."""
     samples: dict[int, Sample] = {}
     first_row: dict[str, int] = {}
-    extra = [column for column in table.columns if column not in _OWN_COLUMNS]
+    extra = [column for column in table.columns if column not in OWN_COLUMNS]
     for number, row in table.rows.items():
         sample_id = row.get("id")
         if sample_id is None:

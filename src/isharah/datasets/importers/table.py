@@ -1,10 +1,12 @@
 """Any table of clips."""
 
 from collections import defaultdict
+from difflib import get_close_matches
 from pathlib import Path
 
 from isharah.core.errors import InputError
-from isharah.datasets.importers.source import Media, Source, row_samples
+from isharah.core.log import log
+from isharah.datasets.importers.source import OWN_COLUMNS, Media, Source, row_samples
 from isharah.datasets.protocols import from_splits
 from isharah.formats.table import parse_seconds, read_table
 
@@ -16,8 +18,11 @@ _SPLIT_NAMES = {
 
 
 def read(path: Path) -> Source:
-    table = read_table(path)
     source = Source(path.parent)
+    table = read_table(path, problems=source.problems)
+    for column in OWN_COLUMNS.difference(table.columns):
+        for near in get_close_matches(column, set(table.columns) - OWN_COLUMNS, n=1, cutoff=0.8):
+            log.warning(f"{path}: the column '{near}' is kept as an attribute. Did you mean '{column}'?")
     splits = defaultdict(list)
     for number, sample in row_samples(table, source.problems).items():
         row, where = table.rows[number], f"row {number}"

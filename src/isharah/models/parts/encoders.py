@@ -34,7 +34,7 @@ class _TimmEncoder(FrameEncoder):
             name, num_classes=0, **options, **more
         )
         self.architecture, self.checkpointing = architecture, settings.checkpointing
-        backbone = self._create(architecture)
+        backbone: Any = self._create(architecture)
         self.backbone: Any = backbone
         self.outputs = backbone.num_features
 
@@ -81,7 +81,7 @@ class ResNet(_TimmEncoder):
         return pooled.relu()  # the same as before the pooling, on a quarter of the values
 
     def _block(self, x: Tensor, lengths: Lengths, at: int, block: Any) -> Tensor:
-        y = block.bn1(block.conv1(x)).relu_()
+        y: Tensor = block.bn1(block.conv1(x)).relu_()
         y = block.bn2(block.conv2(self.emphases[at](y, lengths) if self.emphases else y))
         x = y.add_(block.downsample(x) if block.downsample else x).relu_()
         if str(at) in self.correlations:
