@@ -13,7 +13,7 @@ from isharah.models.recogniser import BLANK, Labels, ctc
 Classes = tuple[int, ...]
 
 BEAM = 10
-_UNLIKELY = 1e-3  # a gloss below this probability at a step starts no new prefix there
+_UNLIKELY = 1e-3  # a gloss less likely than this starts no prefix, and a prefix this far behind the best is dropped
 _LIST_MARGIN = 10.0  # nats by which the open answer must beat every listed sentence to be preferred
 
 
@@ -37,7 +37,8 @@ def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float =
                 grown[number, gloss][1] += (in_blank if gloss == last else in_blank + in_gloss) * probability
         best = sorted(grown.items(), key=lambda item: -item[1][0] - item[1][1])[:beam]
         scale = sum(best[0][1])  # keeps long clips from underflowing
-        prefixes = {prefix: [in_blank / scale, in_gloss / scale] for prefix, (in_blank, in_gloss) in best}
+        alive = (entry for entry in best if sum(entry[1]) >= floor * scale)
+        prefixes = {prefix: [in_blank / scale, in_gloss / scale] for prefix, (in_blank, in_gloss) in alive}
     by_number, (number, gloss), classes = list(numbers), next(iter(prefixes)), []
     while gloss != BLANK:
         classes.append(gloss)

@@ -84,9 +84,8 @@ class ResNet(_TimmEncoder):
         y: Tensor = block.bn1(block.conv1(x)).relu_()
         y = block.bn2(block.conv2(self.emphases[at](y, lengths) if self.emphases else y))
         x = y.add_(block.downsample(x) if block.downsample else x).relu_()
-        if str(at) in self.correlations:
-            x = self.correlations[str(at)](x, lengths)
-        return x
+        out: Tensor = self.correlations[str(at)](x, lengths) if str(at) in self.correlations else x
+        return out
 
 
 class Swin(_TimmEncoder):
