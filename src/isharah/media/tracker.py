@@ -1,5 +1,6 @@
 """Video to isharah86 keypoints, with the networks and the meaning of MediaPipe Holistic."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -61,7 +62,8 @@ class Tracker:
             points[_BODY] = self._signer.body.points[: len(_BODY)]
         return points
 
-    def track(self, video: Video) -> Track:
+    def track(self, video: Video, on_frame: Callable[[int], object] = int) -> Track:
+        """`on_frame` is told how many frames are done, for a progress bar."""
         fps, size = rate_and_size(video)
         self.reset()
         rows, stamps, measured = [], [], []
@@ -69,6 +71,7 @@ class Tracker:
             time = number / ASSUMED_FPS if frame.time is None else frame.time
             rows.append(self.step(frame.pixels, time) * np.divide(size, frame.pixels.shape[1::-1], dtype="f4"))
             stamps.append(time)
+            on_frame(number + 1)
             measured.append(self._signer.measured_at == time)
         keypoints, times = np.stack(rows), np.array(stamps)
         keypoints[:, _BODY] = resample(keypoints[:, _BODY][measured], times[measured], times, hold=True)

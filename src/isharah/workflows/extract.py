@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -104,22 +105,25 @@ def track_videos(
     from isharah.media.weights import fetch_weights
 
     folder = fetch_weights(weights)
+    alone = len(videos) == 1  # then it runs in this process, and progress goes by frames
     jobs = (
-        delayed(_track)(name, video, folder, pose_files.get(name), previews.get(name)) for name, video in videos.items()
+        delayed(_track)(name, video, folder, pose_files.get(name), previews.get(name), alone)
+        for name, video in videos.items()
     )
     pool = Parallel(min(own_cores(), len(videos)), return_as="generator_unordered", batch_size=1)
-    yield from track(pool(jobs), len(videos), "Extracting")
+    yield from pool(jobs) if alone else track(pool(jobs), len(videos), "Extracting")
 
 
 def _track(
-    name: str, video: Video, weights: Path, pose_file: Path | None, preview: Path | None
+    name: str, video: Video, weights: Path, pose_file: Path | None, preview: Path | None, alone: bool
 ) -> tuple[str, Poses | InputError]:
     from isharah.media.video import probe
     from isharah.media.writer import write_preview
 
     try:
-        digest = probe(video).digest if pose_file else None
-        tracked = _tracker(weights).track(video)
+        probed = probe(video)
+        with progress("Extracting") if alone else nullcontext(lambda *_: None) as update:
+            tracked = _tracker(weights).track(video, lambda done: update(done / (probed.frames or 1), ""))
         poses = Poses(tracked.keypoints, ISHARAH86, tracked.fps)
         if preview:
             write_preview(video, tracked, preview)
@@ -128,7 +132,7 @@ def _track(
     if pose_file:
         write_pose(pose_file, poses, tracked.width, tracked.height)
         with atomic(_source_note(pose_file)) as draft:
-            draft.write_text(str(digest))
+            draft.write_text(str(probed.digest))
     return name, poses
 
 
