@@ -15,7 +15,7 @@ from isharah.core.errors import InputError, about, some
 from isharah.core.files import StrPath, atomic
 from isharah.core.launch import own_cores, own_share
 from isharah.core.layouts import ISHARAH86
-from isharah.core.log import track
+from isharah.core.log import progress, track
 from isharah.core.records import Poses, Sample, Video
 from isharah.core.text import clean
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
