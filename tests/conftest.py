@@ -16,6 +16,8 @@ from isharah.cli import main
 from isharah.core.log import log
 from isharah.datasets.synthetic import SyntheticSigners
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime starts reporting as it is imported
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
