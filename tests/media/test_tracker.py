@@ -186,3 +186,14 @@ print(len(Tracker().track(Video(sys.argv[1])).keypoints), "torch" in sys.modules
     done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
     assert (done.stdout, done.returncode) == ("3 False\n", 0), done.stderr
     assert not list(home.iterdir())
+
+
+def test_ctrl_c_still_works_after_trackers_are_gone():
+    script = (
+        "import gc, signal; from isharah.media.tracker import Tracker\n"
+        "first, second = Tracker(), Tracker(); del first; gc.collect(); del second; gc.collect()\n"
+        "import ctypes; stack = (ctypes.c_void_p * 3)(); ctypes.CDLL(None).sigaltstack(None, stack)\n"
+        "if stack[0]: ctypes.string_at(stack[0], stack[2])  # the stack that handlers run on must still be there\n"
+        "signal.signal(signal.SIGINT, lambda *_: print('handled')); signal.raise_signal(signal.SIGINT)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "handled\n"

@@ -22,13 +22,16 @@ finally:
 _BLOCK = ["Convolution", "Clamp", "Add", "GroupConvolution", "Clamp", "Add", "Convolution"]
 _DEAD_WEIGHT = 1e-5
 
+# One for the life of the process. Each core gives its thread a new stack for signal handlers, and when
+# several are freed out of order the thread is left with a freed one, so that Ctrl-C crashes it.
+_CORE = openvino.Core()
+
 
 class Network:
     """A network cut down to the named outputs. It was trained on pixel values from `low` to 1."""
 
     def __init__(self, path: Path, outputs: str, *, low: int = 0, prune: bool = False) -> None:
-        core = openvino.Core()
-        model = core.read_model(path)
+        model = _CORE.read_model(path)
         results = [model.get_results()[model.get_result_index(model.output(name))] for name in outputs.split()]
         model = openvino.Model(results, model.get_parameters())
         if prune:
@@ -38,13 +41,13 @@ class Network:
         scaling = steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255 / (1 - low))
         if low:
             scaling.mean(float(-low))
-        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        has_bfloat16 = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
             "INFERENCE_NUM_THREADS": 1,
             "ENABLE_CPU_PINNING": False,  # or every process would take the same core
             "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
         }
-        self._request = core.compile_model(steps.build(), "CPU", settings).create_infer_request()
+        self._request = _CORE.compile_model(steps.build(), "CPU", settings).create_infer_request()
         self._input = self._request.get_input_tensor().data
         self.side: int = self._input.shape[1]
 
