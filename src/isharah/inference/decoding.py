@@ -17,6 +17,13 @@ _UNLIKELY = 1e-3  # a gloss less likely than this starts no prefix, and a prefix
 _LIST_MARGIN = 10.0  # nats by which the open answer must beat every listed sentence to be preferred
 
 
+def best_path(log_probs: NDArray[np.float32]) -> tuple[list[int], list[int]]:
+    """Greedy decoding of [steps, classes]: the glosses, and the step at which each starts."""
+    best = log_probs.argmax(1)
+    starts = np.flatnonzero((best != BLANK) & (best != np.concatenate([[BLANK], best])[:-1]))
+    return best[starts].tolist(), starts.tolist()
+
+
 def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float = _UNLIKELY) -> Classes:
     """CTC prefix beam search over [steps, classes]. A gloss repeated across a blank stays repeated."""
     # A prefix is known by a number, so that extending one costs the same however long it is.

@@ -6,10 +6,9 @@ Frame rates are often unknown, and signers differ twofold in speed. Either shows
 from collections.abc import Iterable
 from statistics import median
 
-import numpy as np
 from torch import Tensor
 
-from isharah.models.recogniser import BLANK
+from isharah.inference.decoding import best_path
 
 _TOLERANCE = 1.3  # a clip within this factor of the aim is read only once
 _AIM = 0.85  # of the usual pace; slightly hurried signing is read best
@@ -20,9 +19,8 @@ def pace_of(log_probs: Tensor | None) -> float | None:
     """Steps from one gloss to the next, which rest at either end doesn't affect. None without two glosses."""
     if log_probs is None or len(log_probs) > _LONGEST:
         return None
-    best = log_probs.numpy().argmax(1)
-    starts = np.flatnonzero((best != BLANK) & (best != np.concatenate([[BLANK], best])[:-1]))
-    return float(starts[-1] - starts[0]) / (len(starts) - 1) if len(starts) > 1 else None
+    _, starts = best_path(log_probs.numpy())
+    return (starts[-1] - starts[0]) / (len(starts) - 1) if len(starts) > 1 else None
 
 
 def usual_pace(scores: Iterable[Tensor | None]) -> float:

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-import logging
 import os
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from filelock import FileLock
 
 from isharah.core.errors import InputError
 from isharah.core.files import atomic
+from isharah.core.log import log
 
 VARIABLE = "ISHARAH_TRACKER_WEIGHTS"
 REQUIREMENT = "mediapipe==0.10.21"
@@ -68,7 +68,7 @@ def _faults(folder: Path) -> str:
 
 
 def _download(folder: Path) -> None:
-    logging.getLogger(__name__).info("Fetching the tracker's weights (36 MB, once) into %s", folder)
+    log.info("Fetching the tracker's weights (36 MB, once) into %s", folder)
     failures = []
     with tempfile.TemporaryDirectory() as scratch:
         for attempt, (tool, command) in enumerate(_installers().items()):

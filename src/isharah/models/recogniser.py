@@ -53,6 +53,9 @@ class Recogniser(nn.Module):
     points: list[int]  # the layout's points that the network reads
     pace: Tensor  # a buffer that a model may have: steps from gloss to gloss in training, which the trainer measures
 
+    def parameter_count(self) -> int:
+        return sum(weight.numel() for weight in self.parameters())
+
     def load_pretrained(self) -> None:
         """Called once, before a new run's first step."""
 

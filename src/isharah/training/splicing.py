@@ -10,7 +10,7 @@ from torch import Tensor
 
 from isharah.core.layouts import SHOULDERS, Keypoints, Layout
 from isharah.inference.alignment import align
-from isharah.models.recogniser import BLANK
+from isharah.inference.decoding import best_path
 
 _REPLACED = 0.4  # the share of a spliced clip's signs that come from other clips
 
@@ -34,8 +34,7 @@ class Splicer:
         """Find the signs of each clip that the model, whose log-probabilities these are, reads correctly."""
         self.ends[:] = 0
         for clip, log_probs in zip(self.clips, scores, strict=True):
-            read = [] if log_probs is None else log_probs.argmax(1).unique_consecutive().tolist()
-            if log_probs is not None and [gloss for gloss in read if gloss != BLANK] == clip.label:
+            if log_probs is not None and best_path(log_probs.numpy())[0] == clip.label:
                 joins = [(end + start) / 2 for (_, end), (start, _) in pairwise(align(log_probs.numpy(), clip.label))]
                 ends = [*(round(join / len(log_probs) * clip.end) for join in joins), clip.end]
                 if all(a < b for a, b in pairwise([0, *ends])):

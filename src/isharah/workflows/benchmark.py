@@ -79,7 +79,7 @@ def benchmark(
                 settings=changes[model],
                 force=force,
             )
-            parameters = sum(weight.numel() for weight in trained.network.parameters())
+            parameters = trained.network.parameter_count()
             for split, reference in references[protocol].items():
                 if not (output := run / f"{split}.csv").exists():
                     predict(trained, dataset, protocol=protocol, split=split, out=output)

@@ -13,13 +13,13 @@ from isharah.core.launch import rank
 from isharah.core.log import log, track
 from isharah.core.records import Clip, Poses, Prediction, Sample, Video, with_default_fps
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
-from isharah.datasets.transcripts import Transcripts, labelled, read_sentences
+from isharah.datasets.transcripts import read_sentences
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.metrics.scoring import Score, Unit, judge, summarise
 from isharah.workflows.extract import loose_clips, track_videos
 from isharah.workflows.report import write_error_report
-from isharah.workflows.score import check_cleanup, natural_unit
+from isharah.workflows.score import Reference
 from isharah.workflows.stores import filled_store
 
 if TYPE_CHECKING:
@@ -95,17 +95,14 @@ def evaluate(
     if html:
         refuse_overwrite(Path(html), force, inputs=[sentences])
     dataset = load_dataset(dataset)
-    name = f"the {split} split of {dataset.path.resolve().name}"
-    samples = labelled(Transcripts(name, dataset.split(split, protocol), blank_is_unlabelled=True))
-    check_cleanup(cleanup, dataset.language, samples)
+    truth = Reference(dataset, protocol, split, cleanup)
     listed = read_sentences(Path(sentences)) if sentences else None
     model = _load(run)
-    predictions = _predict_samples(model, dataset, samples, split, listed)
-    results = judge(samples, {str(each.id): tuple(each.glosses) for each in predictions}, cleanup)
-    unit = resample or natural_unit(dataset.protocol(protocol), samples)
-    summary = summarise(results, unit, cleanup, model.signature(listed))
+    predictions = _predict_samples(model, dataset, truth.samples, split, listed)
+    results = judge(truth.samples, {str(each.id): tuple(each.glosses) for each in predictions}, cleanup)
+    summary = summarise(results, resample or truth.unit, cleanup, model.signature(listed))
     if html and not rank():
-        title = f"{model.run.path.resolve().name} on {name}"
+        title = f"{model.run.path.resolve().name} on {truth.name}"
         write_error_report(Path(html), title, summary, results, dataset, model.run.seen().sentences, video)
     return summary
 

@@ -17,7 +17,7 @@ def describe_presets(classes: int) -> dict[str, dict[str, Any]]:
     described = {}
     for name, preset in PRESETS.items():
         settings = preset.settings(ISHARAH_2000)
-        parameters = sum(weight.numel() for weight in preset.build(settings, classes, ISHARAH86).parameters())
+        parameters = preset.build(settings, classes, ISHARAH86).parameter_count()
         described[name] = {
             "parameters": parameters,
             "summary": preset.summary,

@@ -61,14 +61,14 @@ def compare(
     return contrast(truth.judge(Path(a)), truth.judge(Path(b)), resample or truth.unit, cleanup)
 
 
-def natural_unit(protocol: Protocol | None, samples: Sequence[Sample]) -> Unit:
+def _natural_unit(protocol: Protocol | None, samples: Sequence[Sample]) -> Unit:
     """Signers where the protocol is about new signers and has enough of them, and otherwise sentences."""
     signers = {sample.signer for sample in samples}
     by_signer = protocol and protocol.apart == "signers" and None not in signers and len(signers) >= _ENOUGH_SIGNERS
     return "signer" if by_signer else "sentence"
 
 
-def check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[Sample]) -> None:
+def _check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[Sample]) -> None:
     if cleanup != "phoenix":
         return
     german = (language or "de").lower().startswith(("de", "gsg"))
@@ -85,17 +85,16 @@ class Reference:
         if isinstance(source, Dataset) or is_dataset(Path(source)):
             self.dataset = load_dataset(source)
             self.protocol = self.dataset.protocol(protocol)
-            self.name = f"the {split or 'test'} split of {self.dataset.path.resolve().name}"
-            self.transcripts = Transcripts(
-                self.name, self.dataset.split(split or "test", protocol), blank_is_unlabelled=True
-            )
+            split = "test" if split is None else split
+            self.name = f"the {split} split of {self.dataset.path.resolve().name}"
+            self.transcripts = Transcripts(self.name, self.dataset.split(split, protocol), blank_is_unlabelled=True)
         elif protocol or split:
             raise InputError(f"--protocol and --split choose from a dataset, and {source} is not one.")
         else:
             self.name, self.transcripts = Path(source).name, read_transcripts(Path(source))
         self.samples = labelled(self.transcripts)
-        self.unit = natural_unit(self.protocol, self.samples)
-        check_cleanup(cleanup, self.dataset.language if self.dataset else None, self.samples)
+        self.unit = _natural_unit(self.protocol, self.samples)
+        _check_cleanup(cleanup, self.dataset.language if self.dataset else None, self.samples)
 
     def judge(self, hypothesis: Path) -> list[Result]:
         hypotheses = matched(self.transcripts, read_transcripts(hypothesis, self.transcripts))

@@ -82,7 +82,7 @@ def train(
             log.info(f"{path} has already finished.")
         else:
             trainer = Trainer(untrained, store, samples, dev)
-            weights = sum(parameter.numel() for parameter in untrained.network.parameters())
+            weights = untrained.network.parameter_count()
             budget = f"{minutes:g} minutes" if minutes else f"{untrained.settings.epochs} epochs"
             log.info(
                 f"Training '{request.model}' ({weights:,} parameters) on {len(samples):,} clips and "
