@@ -80,6 +80,39 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return self.source_id or self.id
 
 
+class Span(msgspec.Struct, frozen=True):
+    """A labelled stretch of a recording, in seconds."""
+
+    start: float
+    end: float
+    label: str
+    tags: dict[str, str] = {}
+
+
+class Take(msgspec.Struct, frozen=True):
+    """One attempt at a sentence in a long recording."""
+
+    start: float  # seconds
+    end: float
+    sentence: str | None  # its id, or None for movement that is no listed sentence
+    flag: str = ""  # why a person should look
+    kept: bool = True  # false for a false start, a take that a later one replaces, and other movement
+
+
+class Cuts(msgspec.Struct, frozen=True):
+    takes: list[Take]  # in order of time; a sentence has at most one that is kept
+    missing: list[str]  # the sentences that have none
+
+
+class Doubt(msgspec.Struct, frozen=True):
+    """How far a clip's signing is from its label."""
+
+    doubt: float  # from 0 to 1
+    recognised: list[str]
+    changes: list[tuple[str, str, str]]  # added, dropped, changed or moved; the label's gloss; the signed one
+    id: str | None = None
+
+
 class Prediction(msgspec.Struct, frozen=True):
     """What a model read in one clip."""
 
