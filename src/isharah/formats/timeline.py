@@ -1,0 +1,53 @@
+"""Labelled spans, written for the tool that the file's suffix stands for."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from isharah.core.errors import unknown
+from isharah.core.files import atomic
+from isharah.core.records import Span
+from isharah.core.text import clean
+from isharah.formats.elan import format_elan
+from isharah.formats.losslesscut import format_project
+from isharah.formats.subtitles import format_srt, format_vtt
+
+TIMELINE_SUFFIXES = (".llc", ".eaf", ".srt", ".vtt")
+CUT_AS = "cut_as"  # the tag that records a sentence's id and glosses as they were written
+
+
+def write_timeline(path: Path, tiers: Mapping[str, Sequence[Span]], media: Path | None) -> None:
+    """ELAN gets every tier, and the other formats the first.
+
+    Spans with glosses on the tier "sentence" gain the tag `cut_as`, for `has_stale_tags`.
+    """
+    tiers = {name: [_stamped(span) for span in spans] if name == "sentence" else spans for name, spans in tiers.items()}
+    first = next(iter(tiers.values()), ())
+    match path.suffix.lower():
+        case ".llc":
+            text = format_project(first, media.name if media else None)
+        case ".eaf":
+            text = format_elan(tiers, media, path.parent)
+        case ".srt":
+            text = format_srt(first)
+        case ".vtt":
+            text = format_vtt(first)
+        case _:
+            raise unknown("output format", path.suffix, TIMELINE_SUFFIXES)
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def has_stale_tags(span: Span) -> bool:
+    """Whether a person gave the span another sentence's id and left it the old one's glosses."""
+    stamp = clean(span.tags.get(CUT_AS, ""))
+    return stamp != _stamp(span) and stamp.endswith(f": {clean(span.tags.get('gloss', ''))}")
+
+
+def _stamped(span: Span) -> Span:
+    return replace(span, tags={**span.tags, CUT_AS: _stamp(span)}) if span.tags.get("gloss") else span
+
+
+def _stamp(span: Span) -> str:
+    return clean(f"{span.label}: {span.tags.get('gloss', '')}")
