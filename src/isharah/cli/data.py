@@ -17,24 +17,51 @@ if TYPE_CHECKING:
 
 
 def import_(
-    source: Annotated[Path, Argument(help="A table of clips, or a folder of Isharah, PHOENIX or CSL-Daily.")],
+    source: Annotated[
+        Path,
+        Argument(
+            help="A table of clips; an ELAN or LosslessCut file, or a folder of them; Isharah, PHOENIX or CSL-Daily."
+        ),
+    ],
     out: Annotated[Path, Argument(help="The dataset folder to make.")],
     poses: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A pickle of keypoints by id. Can be repeated.")
     ] = None,
-    media: Annotated[Path | None, Option(metavar="PATH", help="A folder or zip of clips named by id.")] = None,
+    media: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="A folder or zip of clips named by id; an annotated recording, or its folder."),
+    ] = None,
     layout: Annotated[
         str | None,
         Option(metavar="NAME_OR_FILE", help="isharah86, hands42, holistic, openpose67 or a TOML file."),
     ] = None,
     fps: Annotated[float | None, Option(metavar="N", help="The frame rate of whatever doesn't state its own.")] = None,
     language: Annotated[str | None, Option(metavar="CODE", help="Of the written text, such as ar.")] = None,
+    tier: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A tier of glosses. Repeat it for each hand.")
+    ] = None,
+    text_tier: Annotated[str | None, Option(metavar="NAME", help="A tier of written sentences, each a clip.")] = None,
+    sentence_tier: Annotated[str | None, Option(metavar="NAME", help="A tier of sentence ids, each a clip.")] = None,
+    sentences: Annotated[Path | None, Option(metavar="FILE", help="A table of gloss and text by sentence id.")] = None,
+    frame_numbers: Annotated[bool, Option("--frame-numbers", help="A segment list counts frames, at --fps.")] = False,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Make a dataset from a table or a known corpus."""
+    """Make a dataset from a table, ELAN or LosslessCut files, or a known corpus."""
     dataset = isharah.import_dataset(
-        source, out, poses=poses or (), media=media, layout=layout, fps=fps, language=language, force=force
+        source,
+        out,
+        poses=poses or (),
+        media=media,
+        layout=layout,
+        fps=fps,
+        language=language,
+        tiers=tier or (),
+        sentence_tier=sentence_tier,
+        text_tier=text_tier,
+        sentences=sentences,
+        frame_numbers=frame_numbers,
+        force=force,
     )
     counts = {
         "labelled": sum(bool(sample.gloss) for sample in dataset.samples.values()),

@@ -35,9 +35,9 @@ _SCHEMA = {
 
 class Tier(NamedTuple):
     spans: list[Span]  # in order of time, each tagged with its annotations on one-to-one dependent tiers
-    parent: str | None
-    participant: str | None
-    estimated: bool  # whether any times are spread evenly, because the file gives only their order
+    parent: str | None = None
+    participant: str | None = None
+    estimated: bool = False  # whether any times are spread evenly, because the file gives only their order
 
 
 class Link(NamedTuple):

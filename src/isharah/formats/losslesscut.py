@@ -16,10 +16,10 @@ from isharah.core.errors import InputError, raise_all, some
 from isharah.core.log import log
 from isharah.core.records import Span
 from isharah.core.text import clean, decode
-from isharah.formats.table import NoHeaderError, Table, parse_seconds, parse_table
+from isharah.formats.table import WORKBOOK_SUFFIXES, NoHeaderError, Table, parse_seconds, parse_table
 
 _EDGES = ("start", "end")
-_TIME = r'"?(?:[\d:.,]{0,30}|undefined)"?'
+_TIME = r'"?(?:[\d:.,]{0,30}(?:[eE][-+]?\d+)?|undefined)"?'
 
 
 class Segments(NamedTuple):
@@ -100,6 +100,8 @@ def _read_list(path: Path, fps: float | None, problems: list[str]) -> tuple[dict
     try:
         table = parse_table(content, str(path), _EDGES, problems)
     except NoHeaderError:
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            raise
         table = Table(str(path), [], {})
     has_header = set(_EDGES) <= set(table.columns)  # one of them alone may be a segment's name
     rows = table.rows if has_header else _headerless_rows(decode(content, path), path)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from isharah.core.errors import unknown
 from isharah.core.files import atomic
 from isharah.core.records import Span
-from isharah.core.text import clean
 from isharah.formats.elan import format_elan
 from isharah.formats.losslesscut import format_project
 from isharah.formats.subtitles import format_srt, format_vtt
@@ -20,7 +19,7 @@ CUT_AS = "cut_as"  # the tag that records a sentence's id and glosses as they we
 def write_timeline(path: Path, tiers: Mapping[str, Sequence[Span]], media: Path | None) -> None:
     """ELAN gets every tier, and the other formats the first.
 
-    Spans with glosses on the tier "sentence" gain the tag `cut_as`, for `has_stale_tags`.
+    Spans with glosses on the tier "sentence" gain the tag `cut_as`, for `glossed_sentence`.
     """
     tiers = {name: [_stamped(span) for span in spans] if name == "sentence" else spans for name, spans in tiers.items()}
     first = next(iter(tiers.values()), ())
@@ -39,15 +38,12 @@ def write_timeline(path: Path, tiers: Mapping[str, Sequence[Span]], media: Path 
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
-def has_stale_tags(span: Span) -> bool:
-    """Whether a person gave the span another sentence's id and left it the old one's glosses."""
-    stamp = clean(span.tags.get(CUT_AS, ""))
-    return stamp != _stamp(span) and stamp.endswith(f": {clean(span.tags.get('gloss', ''))}")
+def glossed_sentence(span: Span) -> str:
+    """The id that a span's glosses go with: its label, unless a person changed that and left them as they were."""
+    stamp, ending = span.tags.get(CUT_AS, ""), f": {span.tags.get('gloss', '')}"
+    return stamp.removesuffix(ending) if stamp.endswith(ending) else span.label
 
 
 def _stamped(span: Span) -> Span:
-    return replace(span, tags={**span.tags, CUT_AS: _stamp(span)}) if span.tags.get("gloss") else span
-
-
-def _stamp(span: Span) -> str:
-    return clean(f"{span.label}: {span.tags.get('gloss', '')}")
+    gloss = span.tags.get("gloss")
+    return replace(span, tags={**span.tags, CUT_AS: f"{span.label}: {gloss}"}) if gloss else span

@@ -1,4 +1,4 @@
-"""From a table or a known corpus's folder to a dataset. No code past here asks where a sample came from."""
+"""From a table, annotation files or a known corpus to a dataset. No code past here asks where a sample came from."""
 
 import math
 import os
@@ -8,12 +8,15 @@ from pathlib import Path
 from isharah.core.errors import InputError, raise_all, some
 from isharah.core.files import StrPath, atomic, refuse_overwrite
 from isharah.core.log import log
+from isharah.core.text import clean
 from isharah.datasets.dataset import CONTENTS, Dataset
-from isharah.datasets.importers import csl_daily, isharah, phoenix, table
+from isharah.datasets.importers import csl_daily, isharah, phoenix, table, timelines
 from isharah.datasets.importers.poses import read_poses
 from isharah.datasets.importers.source import Source
+from isharah.datasets.importers.tiers import Roles
 from isharah.datasets.importers.videos import attach_videos
 from isharah.formats.layout_file import find_layout
+from isharah.formats.table import NoHeaderError
 
 # Each reads a folder, or returns None if the folder is not its corpus.
 _CORPORA = {"Isharah": isharah.read, "PHOENIX": phoenix.read, "CSL-Daily": csl_daily.read}
@@ -28,24 +31,39 @@ def import_dataset(
     layout: StrPath | None = None,
     fps: float | None = None,
     language: str | None = None,
+    tiers: str | Sequence[str] = (),
+    sentence_tier: str | None = None,
+    text_tier: str | None = None,
+    sentences: StrPath | None = None,
+    frame_numbers: bool = False,
     force: bool = False,
 ) -> Dataset:
     """Make the dataset folder `out`. If any row is bad, all bad rows are reported and nothing is made.
 
     `poses` are pickles of keypoints by id, and `media` is a folder or zip of clips named by id.
     `fps` is the frame rate of whatever doesn't state its own.
+
+    For ELAN and LosslessCut files, `media` is the recording or a folder that holds it, and `tiers` hold glosses.
+    The annotations of `sentence_tier`, or else of `text_tier`, are the clips. `sentences` is a table of glosses
+    and text by sentence id. With `frame_numbers`, a segment list counts frames at `fps`.
     """
     origin, out = Path(source), Path(out)
     poses = [poses] if isinstance(poses, str | os.PathLike) else poses
-    refuse_overwrite(out, force, holding=CONTENTS, inputs=(origin, media, *poses))
+    refuse_overwrite(out, force, holding=CONTENTS, inputs=(origin, media, sentences, *poses))
     if fps is not None and not 0 < fps < math.inf:
         raise InputError(f"--fps must be above 0, not {fps}.")
-    labels = _read(origin)
+    if frame_numbers and (fps is None or origin.is_dir() or origin.suffix.lower() in timelines.SUFFIXES):
+        raise InputError("--frame-numbers is for a CSV or TSV segment list, and needs the frame rate in --fps.")
+    gloss_tiers = [clean(name) for name in ([tiers] if isinstance(tiers, str) else tiers)]
+    roles = Roles(gloss_tiers, sentence_tier and clean(sentence_tier), text_tier and clean(text_tier))
+    listed = timelines.read_labels(Path(sentences)) if sentences else {}
+    options = timelines.Options(roles, listed, fps if frame_numbers else None)
+    labels = _read(origin, Path(media) if media else None, options)
     labels.fps = fps or labels.fps
     labels.layout = find_layout(str(layout)) if layout else labels.layout
     if not labels.samples and not labels.problems:
         raise InputError(f"{origin} lists no clips.")
-    attach_videos(labels, Path(media) if media else labels.media_root)
+    attach_videos(labels, labels.media_root)
     with atomic(out) as draft:
         dataset = Dataset.create(draft, list(labels.samples.values()), language or labels.language)
         dataset.add_protocols(labels.protocols)
@@ -57,12 +75,34 @@ def import_dataset(
     return Dataset(out)
 
 
-def _read(path: Path) -> Source:
+def _read(path: Path, media: Path | None, options: timelines.Options) -> Source:
+    try:
+        source = _read_listed(path)
+    except NoHeaderError as no_ids:
+        if path.is_dir():
+            raise
+        try:
+            return timelines.read(path, media, options)
+        except NoHeaderError:
+            raise InputError(f"{no_ids} Nor is it a segment list, whose rows start with two times.") from None
+    if source is None:
+        return timelines.read(path, media, options)
+    if options.roles.names or options.sentences or options.frame_rate:
+        raise InputError(f"{path}: tiers, --sentences and --frame-numbers are for ELAN and LosslessCut files only.")
+    source.media_root = media or source.media_root
+    return source
+
+
+def _read_listed(path: Path) -> Source | None:
+    """A table or a corpus, which list their clips by id. None for ELAN files and LosslessCut projects."""
     if not path.is_dir():
-        return table.read(path)
+        return None if path.suffix.lower() in timelines.SUFFIXES else table.read(path)
     for read in _CORPORA.values():
         if source := read(path):
             return source
+    if timelines.files_in(path):
+        return None
     raise InputError(
-        f"{path} is not laid out like {', '.join(_CORPORA)}. For other clips, import a table that lists them."
+        f"{path} is not laid out like {', '.join(_CORPORA)}, and holds no ELAN or LosslessCut files. "
+        "For other clips, import a table that lists them."
     )

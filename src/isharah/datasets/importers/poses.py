@@ -1,6 +1,7 @@
 """Finding each sample's keypoints, in files or pickles, and bringing them to one layout."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from isharah.core.errors import InputError, about, some
@@ -19,12 +20,13 @@ from isharah.formats.layout_file import find_layout
 def read_poses(source: Source, pickles: Sequence[Path]) -> Iterator[tuple[str, Poses]]:
     """Yield the keypoints of each sample that has any. What can't be read goes to `source.problems`."""
     pickled = _index_pickles(source, pickles)
+    read_file = lru_cache(maxsize=1)(read_keypoint_file)  # a long recording holds many clips in a row
     for sample_id in track(source.samples, len(source.samples), "Reading keypoints"):
         media = source.media.get(sample_id) or Media(sample_id)
         try:
             if media.pose:
                 origin = locate(media.pose, source.folder)
-                poses = read_keypoint_file(origin)
+                poses = read_file(origin)
             elif sample_id in pickled:
                 pickle, key = pickled[sample_id]
                 origin, keypoints = pickle.path, pickle.read(key)

@@ -43,7 +43,6 @@ def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int,
     """The sample of each row, by row number. Rows with a missing or repeated id go to `problems`."""
     samples: dict[int, Sample] = {}
     first_row: dict[str, int] = {}
-    extra = [column for column in table.columns if column not in OWN_COLUMNS]
     for number, row in table.rows.items():
         sample_id = row.get("id")
         if sample_id is None:
@@ -51,15 +50,19 @@ def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int,
         elif first_row.setdefault(sample_id, number) != number:
             problems.append(f"{label}row {number}: the id '{sample_id}' is already in row {first_row[sample_id]}")
         else:
-            samples[number] = Sample(
-                sample_id,
-                tuple(row.get("gloss", "").split()),
-                row.get("text"),
-                row.get("signer"),
-                row.get("sentence"),
-                attributes={column: row[column] for column in extra if column in row},
-            )
+            samples[number] = row_sample(sample_id, row)
     return samples
+
+
+def row_sample(sample_id: str, row: Mapping[str, str]) -> Sample:
+    return Sample(
+        sample_id,
+        tuple(row.get("gloss", "").split()),
+        row.get("text"),
+        row.get("signer"),
+        row.get("sentence"),
+        attributes={column: cell for column, cell in row.items() if column not in OWN_COLUMNS},
+    )
 
 
 def renamed(table: Table, columns: Mapping[str, str]) -> Table:

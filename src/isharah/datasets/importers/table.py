@@ -1,5 +1,6 @@
 """Any table of clips."""
 
+import re
 from collections import defaultdict
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,7 +9,7 @@ from isharah.core.errors import InputError
 from isharah.core.log import log
 from isharah.datasets.importers.source import OWN_COLUMNS, Media, Source, row_samples
 from isharah.datasets.protocols import from_splits
-from isharah.formats.table import parse_seconds, read_table
+from isharah.formats.table import NoHeaderError, parse_seconds, read_table
 
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -20,6 +21,8 @@ _SPLIT_NAMES = {
 def read(path: Path) -> Source:
     source = Source(path.parent)
     table = read_table(path, problems=source.problems)
+    if re.match(r"(\d+[.:][\d.:]+ ){2}", " ".join(table.columns)):  # a row of a segment list, with the name ID
+        raise NoHeaderError(f"{path} has no header row with a column 'id'.")
     for column in OWN_COLUMNS.difference(table.columns):
         for near in get_close_matches(column, set(table.columns) - OWN_COLUMNS, n=1, cutoff=0.8):
             log.warning(f"{path}: the column '{near}' is kept as an attribute. Did you mean '{column}'?")
