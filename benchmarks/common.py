@@ -17,6 +17,7 @@ class Measured(NamedTuple):
     out: str
     seconds: float
     peak_gb: float  # resident memory of the largest process
+    cpu_seconds: float
 
     @property
     def json(self) -> Any:
@@ -30,12 +31,13 @@ def isharah(*args: object) -> Measured:
         measure = (
             "import resource, subprocess, sys, time; t = time.perf_counter(); status = subprocess.call(sys.argv[2:]); "
             "usage = resource.getrusage(resource.RUSAGE_CHILDREN); "
-            "print(time.perf_counter() - t, usage.ru_maxrss, file=open(sys.argv[1], 'w')); sys.exit(status)"
+            "figures = time.perf_counter() - t, usage.ru_maxrss, usage.ru_utime + usage.ru_stime; "
+            "print(*figures, file=open(sys.argv[1], 'w')); sys.exit(status)"
         )
         command = [sys.executable, "-c", measure, peak.name, sys.executable, "-m", "isharah", *map(str, args)]
         out = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-        seconds, resident = map(float, peak.read().split())
-    return Measured(out, seconds, resident * (1 if sys.platform == "darwin" else 1024) / 1e9)
+        seconds, resident, cpu_seconds = map(float, peak.read().split())
+    return Measured(out, seconds, resident * (1 if sys.platform == "darwin" else 1024) / 1e9, cpu_seconds)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -98,7 +98,7 @@ def test_checkpointing_keeps_less_and_gives_the_same_gradients(name):
     for checkpointing in (False, True):
         network, sizes = build(name, checkpointing=checkpointing), []
         with torch.autograd.graph.saved_tensors_hooks(lambda x, sizes=sizes: sizes.append(x.numel()) or x, lambda x: x):
-            features, _ = network._encode(batch(clip(40))[0], [40])
+            features, _ = network.encoder.encode(batch(clip(40))[0], [40])
         features.square().sum().backward()
         kept.append(sum(sizes))
         gradients.append(network.encoder.backbone.conv1.weight.grad)

@@ -17,7 +17,11 @@ from isharah.training.augment import KeypointAugmentation
 from isharah.training.optimiser import Muon, build_optimisers
 
 SIZE = DataSize(clips=100, glosses=400, frames=16_000)
-KEYPOINT_PRESETS = [name for name, preset in PRESETS.items() if not isinstance(preset.settings(SIZE), VideoSettings)]
+KEYPOINT_PRESETS = [
+    name
+    for name, preset in PRESETS.items()
+    if not (isinstance(preset.settings(SIZE), VideoSettings) or preset.language)
+]
 OWN_LAYOUTS = [
     Layout("three", (Part("left_hand", ("centre",)), Part("right_hand", ("centre",)), Part("body", ("nose",)))),
     Layout("one hand", (ISHARAH86.parts[0],)),

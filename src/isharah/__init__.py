@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from isharah.inference.model import Model as Model
     from isharah.inference.model import load_model as load_model
     from isharah.metrics.scoring import Score as Score
+    from isharah.metrics.translation import TextScore as TextScore
     from isharah.workflows.benchmark import benchmark as benchmark
+    from isharah.workflows.evaluate import evaluate as evaluate
     from isharah.workflows.extract import extract as extract
-    from isharah.workflows.predict import evaluate as evaluate
     from isharah.workflows.predict import predict as predict
     from isharah.workflows.score import compare as compare
     from isharah.workflows.score import score as score
@@ -35,9 +36,10 @@ else:
         "Model": "inference.model",
         "load_model": "inference.model",
         "Score": "metrics.scoring",
+        "TextScore": "metrics.translation",
         "benchmark": "workflows.benchmark",
         "extract": "workflows.extract",
-        "evaluate": "workflows.predict",
+        "evaluate": "workflows.evaluate",
         "predict": "workflows.predict",
         "compare": "workflows.score",
         "score": "workflows.score",

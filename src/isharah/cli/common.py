@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from isharah.metrics.scoring import Score
+    from isharah.metrics.scoring import Interval, Score
+    from isharah.metrics.translation import TextScore
 
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A dataset folder.")]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
@@ -17,7 +18,14 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a report, as one HTML file.")]
 WithVideo = Annotated[bool, Option("--video", help="Put the signers' video of the worst clips in the report.")]
-Cleanup = Annotated[str | None, Option(metavar="NAME", help="Rewrite glosses before scoring: phoenix.")]
+Cleanup = Annotated[
+    str | None, Option(metavar="NAME", help="Rewrite before scoring: phoenix for glosses; lower or arabic for text.")
+]
+Tokenize = Annotated[
+    Literal["13a", "intl", "zh", "char", "none"] | None,
+    Option(help="How text is split into words; by default by its script."),
+]
+Rouge = Annotated[Literal["1.2", "mmtlb"] | None, Option(help="ROUGE-L's beta: 1.2 by default, or MMTLB's form.")]
 Resample = Annotated[Literal["sentence", "signer"] | None, Option(help="What the 95% interval resamples.")]
 
 
@@ -46,9 +54,33 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int 
         print("  ".join(cells).rstrip())
 
 
-def print_score(score: "Score", as_json: bool = False) -> None:
+def bounds(interval: "Interval | None") -> str:
+    return f"{interval.low:.2f} to {interval.high:.2f}" if interval else "-"
+
+
+def print_score(score: "Score | TextScore", as_json: bool = False) -> None:
+    from isharah.metrics.translation import METRICS, TextScore
+
     if as_json:
         print_json(score)
+        return
+    if isinstance(score, TextScore):
+        header = ["", "Score", "95% interval", *["Nearest training sentence"] * bool(score.nearest)]
+        rows = [
+            [
+                name,
+                f"{getattr(score, key):.2f}",
+                bounds(score.intervals.get(key)),
+                f"{(score.nearest or {}).get(key, 0):.2f}",
+            ]
+            for key, name in METRICS.items()
+        ]
+        print_table(header, [row[: len(header)] for row in rows])
+        copied = "" if score.copied is None else f" {score.copied:.1f}% of the outputs copy a training sentence."
+        print(
+            f"{score.clips:,} clips.{copied}" + ("" if score.wer is None else f" The glosses have WER {score.wer:.2f}.")
+        )
+        print(score.signature)
         return
     print(f"WER {score.wer:.2f}" + (f" ({score.interval})" if score.interval else ""))
     print(

@@ -14,7 +14,9 @@ from isharah.cli.common import (
     Json,
     Protocol,
     Resample,
+    Rouge,
     RunPath,
+    Tokenize,
     WithVideo,
     listed,
     print_json,
@@ -116,6 +118,8 @@ def evaluate(
     split: Annotated[str, Option(metavar="S", help="train, dev or test.")] = "test",
     sentences: Sentences = None,
     cleanup: Cleanup = None,
+    tokenize: Tokenize = None,
+    rouge: Rouge = None,
     resample: Resample = None,
     html: Html = None,
     video: WithVideo = False,
@@ -130,6 +134,8 @@ def evaluate(
         split=split,
         sentences=sentences,
         cleanup=cleanup,
+        tokenize=tokenize,
+        rouge=rouge,
         resample=resample,
         html=html,
         video=video,
@@ -142,7 +148,9 @@ def predict(
     run: RunPath,
     inputs: Annotated[
         list[Path],
-        Argument(metavar="INPUT...", help="A dataset, or videos, keypoint files and folders of them."),
+        Argument(
+            metavar="INPUT...", help="A dataset, or videos, keypoint files and folders of them; or tables of glosses."
+        ),
     ],
     protocol: Protocol = None,
     split: Annotated[str | None, Option(metavar="S", help="train, dev or test; test if a protocol is named.")] = None,
@@ -156,7 +164,7 @@ def predict(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Read the glosses in clips. Prints CSV unless --out is given."""
+    """Read the glosses or text in clips. Prints CSV unless --out is given."""
     from isharah.formats.predictions import predictions_csv
 
     predictions = isharah.predict(

@@ -13,14 +13,19 @@ from isharah.cli.common import (
     Json,
     Protocol,
     Resample,
+    Rouge,
+    Tokenize,
     WithVideo,
+    bounds,
     print_json,
     print_score,
+    print_table,
 )
 
 Reference = Annotated[Path, Argument(help="A table, a zip of one, STM, text with a sentence a line, or a dataset.")]
 Output = Annotated[Path, Argument(help="A table, a zip of one, CTM, or text with a sentence a line.")]
 Split = Annotated[str | None, Option(metavar="S", help="Which split, if the reference is a dataset; test by default.")]
+Text = Annotated[bool, Option("--text", help="Score the written text, by BLEU, ROUGE-L and chrF.")]
 
 
 def score(
@@ -28,20 +33,26 @@ def score(
     hypothesis: Output,
     protocol: Protocol = None,
     split: Split = None,
+    text: Text = False,
     cleanup: Cleanup = None,
+    tokenize: Tokenize = None,
+    rouge: Rouge = None,
     resample: Resample = None,
     html: Html = None,
     video: WithVideo = False,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Score a system's glosses by WER, as sclite does."""
+    """Score a system's glosses by WER, as sclite does, or its text."""
     result = isharah.score(
         reference,
         hypothesis,
         protocol=protocol,
         split=split,
+        text=text,
         cleanup=cleanup,
+        tokenize=tokenize,
+        rouge=rouge,
         resample=resample,
         html=html,
         video=video,
@@ -56,14 +67,45 @@ def compare(
     b: Output,
     protocol: Protocol = None,
     split: Split = None,
+    text: Text = False,
     cleanup: Cleanup = None,
+    tokenize: Tokenize = None,
+    rouge: Rouge = None,
     resample: Resample = None,
     json: Json = False,
 ) -> None:
     """Test whether two systems differ by more than chance."""
-    result = isharah.compare(reference, a, b, protocol=protocol, split=split, cleanup=cleanup, resample=resample)
+    from isharah.metrics.translation import METRICS, TextComparison
+
+    result = isharah.compare(
+        reference,
+        a,
+        b,
+        protocol=protocol,
+        split=split,
+        text=text,
+        cleanup=cleanup,
+        tokenize=tokenize,
+        rouge=rouge,
+        resample=resample,
+    )
     if json:
         print_json(result)
+        return
+    if isinstance(result, TextComparison):
+        rows = [
+            (
+                name,
+                f"{getattr(result.a, key):.2f}",
+                f"{getattr(result.b, key):.2f}",
+                f"{result.differences[key]:+.2f}",
+                bounds(result.intervals.get(key)),
+                f"{result.p_values[key]:.4f}",
+            )
+            for key, name in METRICS.items()
+        ]
+        print_table(("", "A", "B", "B - A", "95% interval", "p"), rows)
+        print(f"A is {a} and B is {b}. p is by a paired permutation test.\n{result.signature}")
         return
     print(f"A: WER {result.a.wer:.2f}  {a}\nB: WER {result.b.wer:.2f}  {b}")
     print(f"B - A: {result.difference:+.2f}" + (f" ({result.interval})" if result.interval else ""))

@@ -11,6 +11,7 @@ from isharah.core.layouts import Keypoints, Layout
 from isharah.core.text import Glosses
 
 SPLITS = ("train", "dev", "test")
+LABELS = {"gloss": "glosses", "text": "text"}  # a sample's fields, and what messages call them
 
 
 class Video(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -113,8 +114,9 @@ class Doubt(msgspec.Struct, frozen=True):
     id: str | None = None
 
 
-class Prediction(msgspec.Struct, frozen=True):
+class Prediction(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a model read in one clip."""
 
     glosses: list[str]
     id: str | None = None
+    text: str | None = None  # from a translator

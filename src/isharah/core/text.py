@@ -11,6 +11,10 @@ from charset_normalizer import from_bytes
 from isharah.core.errors import InputError
 
 Glosses = tuple[str, ...]
+MOST_GLOSSES = 200  # in a sentence that is to be translated
+
+# For the `regex` library: the scripts that are written without spaces between words.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 # Direction marks, zero-width spaces and stray byte-order marks. The joiners U+200C and U+200D
 # stay, because they are part of Persian and Indic spelling.

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+import xxhash
 
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.extents import Extent
 from isharah.core.files import Stored, StrPath, read_stored, refuse_overwrite, write_stored
 from isharah.core.records import SPLITS, Sample
 from isharah.datasets.frames import FrameCache
+from isharah.datasets.glosses import GlossStore
 from isharah.datasets.keypoints import KeypointStore
 
 MARKER = "dataset.json"
@@ -20,7 +22,7 @@ _SAMPLES = "samples.jsonl"
 CONTENTS = (MARKER, _SAMPLES, "keypoints", "protocols", "cache", "previews")
 
 Apart = Literal["signers", "sentences", "clips"]
-Store = KeypointStore | FrameCache  # where a model's clips come from
+Store = KeypointStore | FrameCache | GlossStore  # where a model's clips come from
 
 
 class _Header(Stored, frozen=True):
@@ -133,6 +135,11 @@ class Dataset:
         entry = self.keypoints.get(sample.id)
         found = [Extent(entry.digest, 0, entry.frames), entry.cut_from] if entry and entry.any_hand else []
         return [extent for extent in (*found, sample.video and sample.video.extent) if extent]
+
+    def identity(self, sample: Sample) -> list[Extent]:
+        """Its extents or, for a clip that is only labels, its id and labels together."""
+        labels = (sample.id, sample.gloss, sample.text)
+        return self.extents(sample) or [Extent(xxhash.xxh3_64_hexdigest(msgspec.json.encode(labels)), 0, 1)]
 
     def length(self, sample: Sample) -> tuple[int | None, float | None]:
         """A clip's frames and frame rate, each None if unknown."""

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from isharah.core.errors import InputError, raise_all, some
 from isharah.core.log import log
-from isharah.core.records import Sample
-from isharah.core.text import Glosses, decode, split_glosses
+from isharah.core.records import LABELS, Sample
+from isharah.core.text import clean, decode, split_glosses
 from isharah.datasets.importers import phoenix
 from isharah.datasets.importers.isharah import with_id_fields
 from isharah.datasets.importers.source import row_samples
@@ -29,12 +29,14 @@ class Transcripts:
     segments: list[nist.Segment] | None = None  # of an STM, to deal a CTM's words into
 
 
-def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transcripts:
-    """A table, a zip holding one, STM, CTM, TRN, our JSON, or text with one sentence a line."""
+def read_transcripts(path: Path, reference: Transcripts | None = None, label: str = "gloss") -> Transcripts:
+    """A table with that column, a zip holding one, STM, CTM, TRN, our JSON, or text with one sentence a line."""
     source, content = _unzipped(path) if path.suffix.lower() == ".zip" else (str(path), path.read_bytes())
     suffix = Path(source).suffix.lower()
     if not content:
         raise InputError(f"{source} is empty.")
+    if label == "text" and suffix in (".stm", ".ctm", ".trn"):
+        raise InputError(f"{source} holds glosses. Text is scored from a table, or from a sentence a line.")
     if suffix == ".stm":
         segments = nist.parse_stm(decode(content, source), source)
         return _checked(Transcripts(source, nist.scored(segments), segments=segments))
@@ -48,7 +50,7 @@ def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transc
     problems: list[str] = []
     try:
         table = parse_table(content, source, phoenix.KEYS, problems)
-        if suffix not in TABLE_SUFFIXES and "gloss" not in table.columns and not phoenix.is_labels(table):
+        if suffix not in TABLE_SUFFIXES and label not in table.columns and not phoenix.is_labels(table):
             raise NoHeaderError(source)  # a line of text that starts with "name"
     except NoHeaderError:
         if suffix in TABLE_SUFFIXES:
@@ -56,17 +58,17 @@ def read_transcripts(path: Path, reference: Transcripts | None = None) -> Transc
         return _lines(decode(content, source), source)
     table = phoenix.labels(table) if phoenix.is_labels(table) else table
     table.require("id")
-    table.require("gloss")
+    table.require(label)
     samples = [with_id_fields(sample) for sample in row_samples(table, problems).values()]
     raise_all(source, problems)
     return Transcripts(source, samples, blank_is_unlabelled=True)
 
 
-def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosses]:
+def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
     """The hypothesis for each of the reference's ids. Any that is missing or extra is an error."""
     if not (reference.has_ids and hypothesis.has_ids):
         return _by_position(reference, hypothesis)
-    given = {sample.id: sample.gloss for sample in hypothesis.samples}
+    given = {sample.id: sample for sample in hypothesis.samples}
     expected = {sample.id if sample.id in given else sample.original_id: sample.id for sample in reference.samples}
     faults = []
     if missing := [each for each in expected if each not in given]:
@@ -83,7 +85,7 @@ def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosse
     return {sample_id: given[key] for key, sample_id in expected.items()}
 
 
-def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Glosses]:
+def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
     def keys(side: Transcripts) -> set[str]:
         """Its ids, or whatever its lines start with that could be one."""
         if side.has_ids:
@@ -104,17 +106,19 @@ def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, G
         )
     if len(lines) == 1:
         log.info(f"{lines[0].source} has no ids, so its lines are matched with the clips in order.")
-    return {sample.id: theirs[at].gloss if at < count else () for at, sample in enumerate(ours)}
+    return {sample.id: theirs[at] if at < count else Sample(sample.id) for at, sample in enumerate(ours)}
 
 
-def labelled(reference: Transcripts) -> list[Sample]:
+def labelled(reference: Transcripts, label: str = "gloss") -> list[Sample]:
     """The samples that can be scored."""
-    blank = [sample.id for sample in reference.samples if reference.blank_is_unlabelled and not sample.gloss]
+    blank = [each.id for each in reference.samples if reference.blank_is_unlabelled and not getattr(each, label)]
     if len(blank) == len(reference.samples):
-        raise InputError(f"{reference.source} has no glosses, so there is nothing to score against.")
+        raise InputError(f"{reference.source} has no {LABELS[label]}, so there is nothing to score against.")
     if blank:
-        log.warning(f"{len(blank):,} clips of {reference.source} have no glosses and are not scored: {some(blank)}.")
-    return [sample for sample in reference.samples if sample.gloss or not blank]
+        log.warning(
+            f"{len(blank):,} clips of {reference.source} have no {LABELS[label]} and are not scored: {some(blank)}."
+        )
+    return [sample for sample in reference.samples if getattr(sample, label) or not blank]
 
 
 def read_sentences(path: Path) -> list[str]:
@@ -136,7 +140,7 @@ def _lines(text: str, source: str) -> Transcripts:
     if any(all(separator in line for line in lines if line) for separator in "|\t") and any(lines):
         raise InputError(f"{source} looks like a table, but has no header row with 'id' and 'gloss'.")
     return Transcripts(
-        source, [Sample(str(at), split_glosses(line)) for at, line in enumerate(lines, 1)], has_ids=False
+        source, [Sample(str(at), split_glosses(line), clean(line)) for at, line in enumerate(lines, 1)], has_ids=False
     )
 
 

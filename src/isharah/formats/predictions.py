@@ -9,7 +9,7 @@ import msgspec
 from isharah.core.errors import InputError, unknown
 from isharah.core.files import atomic
 from isharah.core.records import Prediction, Sample
-from isharah.core.text import decode, split_glosses
+from isharah.core.text import clean, decode, split_glosses
 from isharah.formats.table import format_csv
 
 _SUFFIXES = (".csv", ".json", ".zip")
@@ -25,7 +25,10 @@ def parse_predictions(content: bytes, source: str) -> list[Sample]:
         predictions = msgspec.json.decode(decode(content, source), type=_Written).predictions
     except msgspec.DecodeError as error:
         raise InputError(f"{source} is not JSON from `isharah predict`: {error}.") from None
-    return [Sample(str(each.id), split_glosses(" ".join(each.glosses))) for each in predictions]
+    return [
+        Sample(str(each.id), split_glosses(" ".join(each.glosses)), each.text and clean(each.text))
+        for each in predictions
+    ]
 
 
 def check_destination(path: Path, split: str | None) -> None:
@@ -37,8 +40,9 @@ def check_destination(path: Path, split: str | None) -> None:
 
 
 def predictions_csv(predictions: Sequence[Prediction], *, verbatim: bool = False) -> str:
-    rows = [(prediction.id, " ".join(prediction.glosses)) for prediction in predictions]
-    return format_csv([("id", "gloss"), *rows], verbatim=verbatim)
+    width = 3 if any(each.text is not None for each in predictions) else 2
+    rows = [("id", "gloss", "text"), *((each.id, " ".join(each.glosses), each.text) for each in predictions)]
+    return format_csv([row[:width] for row in rows], verbatim=verbatim)
 
 
 def write_predictions(path: Path, predictions: Sequence[Prediction], signature: str, split: str | None) -> None:

@@ -2,10 +2,11 @@
 
 import ctypes
 import platform
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
-from isharah.models.settings import Settings
+from isharah.models.settings import Settings, VideoSettings
 
 
 def best_device() -> torch.device:
@@ -22,6 +23,11 @@ def training_dtype(device: torch.device, settings: Settings) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return torch.bfloat16 if native else torch.float32
+
+
+def without_weights(settings: Settings) -> AbstractContextManager[object]:
+    """For building a network that is only asked about its sizes. The large ones then take no time or memory."""
+    return torch.device("meta") if isinstance(settings, VideoSettings) else nullcontext()
 
 
 def keep_freed_memory() -> None:

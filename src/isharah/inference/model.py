@@ -1,10 +1,12 @@
 """A trained model, ready to read signing."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,14 +16,30 @@ from isharah.core.errors import InputError, about, some
 from isharah.core.files import StrPath
 from isharah.core.log import log
 from isharah.core.records import Clip, Poses, Prediction, with_default_fps
-from isharah.core.text import split_glosses
+from isharah.core.text import MOST_GLOSSES, Glosses, split_glosses
 from isharah.formats.npy import to_keypoints
 from isharah.inference.decoding import BEAM, SentenceList, beam_search
 from isharah.inference.hardware import best_device
-from isharah.inference.inputs import fill_batches, inputs_for
+from isharah.inference.inputs import Inputs, fill_batches, inputs_for
 from isharah.inference.pace import hurry
 from isharah.inference.run import Run
 from isharah.models.recogniser import Recogniser
+from isharah.models.translator import Source, Translator
+
+_TRANSLATED_AT_ONCE = 128  # sentences
+
+
+class Reading(NamedTuple):
+    """What the network made of one clip. The tensors are None if it shows no hands, or is glosses."""
+
+    id: str | None
+    clip: Clip | Glosses
+    log_probs: Tensor | None = None  # [steps, classes]
+    local: Tensor | None = None  # those that keep closest to each sign's time
+    states: Tensor | None = None  # [steps, width], for a translator
+
+
+Named = tuple[str | None, Clip | Glosses]
 
 
 class Model:
@@ -31,7 +49,7 @@ class Model:
         self.run, self.network = run, network
         self.vocabulary = run.info.vocabulary
         self.settings = run.info.settings
-        self.inputs = inputs_for(network, self.settings, run.info.fps, run.info.layout)
+        self.translates = isinstance(network, Translator)
         self._list: tuple[tuple[str, ...], SentenceList] | None = None
 
     def __repr__(self) -> str:
@@ -49,70 +67,120 @@ class Model:
         read = self.inputs.read(path) if path else Poses(to_keypoints(clip))
         return next(self.predict_many([(path.stem if path else None, with_default_fps(read, fps))], sentences))
 
+    def translate(self, glosses: str | Sequence[str]) -> str:
+        """One sentence, from a model that reads glosses."""
+        if not self.settings.reads_glosses:
+            raise InputError(f"{self.run.path} reads signing. Only a 'gloss-to-text' model takes glosses.")
+        label = split_glosses(glosses if isinstance(glosses, str) else " ".join(glosses))
+        return next(self.predict_many([(None, label)])).text or ""
+
     def predict_many(
-        self,
-        clips: Iterable[tuple[str | None, Clip]],
-        sentences: Sequence[str] | None = None,
-        *,
-        quiet: bool = False,
+        self, clips: Iterable[Named], sentences: Sequence[str] | None = None, *, quiet: bool = False
     ) -> Iterator[Prediction]:
         """Read named clips in batches, and yield their predictions in the same order."""
         if isinstance(sentences, str | os.PathLike):
             raise InputError("`sentences` is a list of gloss strings here. `isharah.predict` takes a file of them.")
         sentence_list = None if sentences is None else self._sentence_list(tuple(sentences))
-        handless = []
-        for clip_id, log_probs in self._at_usual_pace(clips):
-            classes: tuple[int, ...] = ()
-            if log_probs is None:
-                handless.append(clip_id or "the clip")
-                if len(handless) <= 3 and not quiet:
-                    log.warning(f"No hands were found in {handless[-1]}, so it gets no glosses.")
-            elif len(log_probs):
-                classes = beam_search(log_probs.numpy())
-                classes = sentence_list.choose(log_probs, classes) if sentence_list else classes
-            yield Prediction([self.vocabulary[index - 1] for index in classes], clip_id)
-        if len(handless) > 3 and not quiet:
+        handless: list[str] = []
+        for readings in self._groups(clips):
+            for each in readings:
+                if isinstance(each.clip, Poses) and each.log_probs is None and not quiet:
+                    handless.append(each.id or "the clip")
+                    if len(handless) <= 3:
+                        log.warning(f"No hands were found in {handless[-1]}, so it gets no glosses.")
+            sources = [Source(self._glosses(each, sentence_list), each.states) for each in readings]
+            for each, source, text in zip(readings, sources, self._texts(sources), strict=True):
+                yield Prediction(list(source.glosses) if self.run.info.has_glosses else [], each.id, text)
+        if len(handless) > 3:
             log.warning(f"No hands were found in {len(handless) - 3:,} more clips: {some(handless[3:])}.")
 
-    def score_clips(
-        self, clips: Iterable[tuple[str | None, Clip]], *, local: bool = False
-    ) -> Iterator[tuple[str | None, Tensor | None]]:
-        """Each clip's log-probabilities [steps, classes], or None if it shows no hands.
+    def read(self, clips: Iterable[Named]) -> Iterator[Reading]:
+        """As `read_once`, except that a clip at an unusual pace is read again at the usual one."""
+        return (reading for readings in self._groups(clips) for reading in readings)
 
-        `local` asks for those that keep closest to each sign's time, not for the most accurate.
-        """
-        device = next(self.network.parameters()).device
+    def read_once(self, clips: Iterable[Named]) -> Iterator[Reading]:
         remaining = iter(clips)
-        while group := [
-            (name, self._prepare(name, clip)) for name, clip in islice(remaining, self.inputs.sorted_together)
-        ]:
-            inputs = {at: clip for at, (_, clip) in enumerate(group) if clip is not None}
-            lengths = [0 if clip is None else len(clip) for _, clip in group]
-            scores = {}
-            for batch in fill_batches(sorted(inputs, key=lengths.__getitem__), lengths, self.inputs.batch_frames):
-                clips_of_batch, frames = self.inputs.collate([inputs[at] for at in batch])
+        while group := [Reading(*each) for each in islice(remaining, self.inputs.sorted_together)]:
+            prepared = [self._prepare(each.id, each.clip) for each in group]
+            lengths = [0 if clip is None else len(clip) for clip in prepared]
+            order = sorted((at for at, length in enumerate(lengths) if length), key=lengths.__getitem__)
+            for batch in fill_batches(order, lengths, self.inputs.batch_frames):
+                together, frames = self.inputs.collate([prepared[at] for at in batch])
                 with torch.inference_mode():
-                    output = self.network(clips_of_batch.to(device), frames)
-                chosen = output.local if local and output.local is not None else output.log_probs
-                for at, log_probs, steps in zip(batch, chosen.cpu(), output.steps.tolist(), strict=True):
-                    scores[at] = log_probs[:steps]
-            yield from ((name, scores.get(at)) for at, (name, _) in enumerate(group))
+                    output = self.network(together.to(self.device), frames)
+                scores = output.log_probs.cpu()
+                kept = scores, scores if output.local is None else output.local.cpu(), output.states
+                for row, (at, steps) in enumerate(zip(batch, output.steps.tolist(), strict=True)):
+                    group[at] = Reading(*group[at][:2], *(None if each is None else each[row, :steps] for each in kept))
+            yield from group
+
+    def without_text(self) -> "Model":
+        """The same model, saving the time that translating takes."""
+        recogniser = copy.copy(self)
+        recogniser.translates = False
+        return recogniser
 
     def signature(self, sentences: Sequence[str] | None) -> str:
         """How predictions were decoded, for a score's signature."""
-        return f"beam:{BEAM}|" + ("vocabulary:open" if sentences is None else f"sentences:{len(set(sentences))}")
+        beam = self.network.beam if isinstance(self.network, Translator) else BEAM
+        return f"beam:{beam}|" + ("vocabulary:open" if sentences is None else f"sentences:{len(set(sentences))}")
 
-    def _at_usual_pace(self, clips: Iterable[tuple[str | None, Clip]]) -> Iterator[tuple[str | None, Tensor | None]]:
+    @cached_property
+    def inputs(self) -> Inputs[Any]:
+        if self.settings.reads_glosses:
+            raise InputError(f"{self.run.path} reads glosses. Give it a table of them, or use `Model.translate`.")
+        return inputs_for(self.network, self.settings, self.run.info.fps, self.run.info.layout)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def _groups(self, clips: Iterable[Named]) -> Iterator[list[Reading]]:
         usual, remaining = float(getattr(self.network, "pace", 0)), iter(clips)
-        while group := list(islice(remaining, self.inputs.sorted_together)):
-            scored = list(self.score_clips(group))
-            factors = {at: factor for at, (_, scores) in enumerate(scored) if (factor := hurry(scores, usual))}
-            again = self.score_clips((group[at][0], self.inputs.hurried(group[at][1], factors[at])) for at in factors)
-            for at, result in zip(factors, again, strict=True):
-                scored[at] = scored[at] if result[1] is None else result
-            yield from scored
+        while group := list(islice(remaining, 4_096 if self.settings.reads_glosses else self.inputs.sorted_together)):
+            if isinstance(group[0][1], tuple):
+                yield [Reading(*each) for each in group]
+                continue
+            readings = list(self.read_once(group))
+            factors = {at: factor for at, each in enumerate(readings) if (factor := hurry(each.log_probs, usual))}
+            slow: dict[int, Any] = {at: group[at][1] for at in factors}
+            again = self.read_once((group[at][0], self.inputs.hurried(slow[at], factors[at])) for at in factors)
+            for at, reading in zip(factors, again, strict=True):
+                readings[at] = readings[at] if reading.log_probs is None else reading._replace(clip=group[at][1])
+            yield readings
 
-    def _prepare(self, name: str | None, clip: Clip) -> Any:
+    def _glosses(self, reading: Reading, sentence_list: SentenceList | None) -> Glosses:
+        if isinstance(reading.clip, tuple):
+            if len(reading.clip) > MOST_GLOSSES:
+                raise InputError(
+                    f"{reading.id or 'It'} has {len(reading.clip):,} glosses; the limit is {MOST_GLOSSES}."
+                )
+            return reading.clip
+        if reading.log_probs is None or not len(reading.log_probs):
+            return ()
+        classes = beam_search(reading.log_probs.numpy())
+        classes = sentence_list.choose(reading.log_probs, classes) if sentence_list else classes
+        return tuple(self.vocabulary[index - 1] for index in classes)
+
+    def _texts(self, sources: Sequence[Source]) -> Sequence[str | None]:
+        """A model that knows glosses and found none writes nothing. Glosses that come again are translated once."""
+        if not (self.translates and isinstance(self.network, Translator)):
+            return [None] * len(sources)
+        keys = [each.glosses if each.states is None else at for at, each in enumerate(sources)]
+        distinct = {
+            key: each
+            for key, each in zip(keys, sources, strict=True)
+            if each.glosses or (each.states is not None and not self.run.info.has_glosses)
+        }
+        order = sorted(distinct, key=lambda key: len(distinct[key].glosses))
+        texts: dict[object, str] = {}
+        for first in range(0, len(order), _TRANSLATED_AT_ONCE):
+            batch = order[first : first + _TRANSLATED_AT_ONCE]
+            with torch.inference_mode():
+                texts |= dict(zip(batch, self.network.translate([distinct[key] for key in batch]), strict=True))
+        return [texts.get(key, "") for key in keys]
+
+    def _prepare(self, name: str | None, clip: Any) -> Any:
         with about(f"{name or 'The clip'} doesn't suit {self.run.path}"):
             return self.inputs.prepare(clip)
 

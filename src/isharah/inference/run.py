@@ -1,5 +1,6 @@
 """The run folder: a model with all that it needs, and a record of what trained it."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ from isharah.core.text import Glosses
 from isharah.models import ISHARAH_2000, find_preset
 from isharah.models.recogniser import Recogniser
 from isharah.models.settings import Settings
+from isharah.models.translator import Language
 
 MARKER = "run.json"
 _SEEN, _WEIGHTS, _CHECKPOINT = "seen.json", "model.safetensors", "checkpoint.safetensors"
-CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, "metrics.jsonl", "tensorboard", "dev.csv", "test.csv")
+_LANGUAGE = "language"
+CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, _LANGUAGE, "metrics.jsonl", "tensorboard", "dev.csv", "test.csv")
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +44,7 @@ class RunInfo(Stored, frozen=True, kw_only=True):
     version: str  # of isharah
     outcome: str | None = None  # how the weights were chosen; None until training has finished
     seconds: float | None = None  # that it took
+    has_glosses: bool = True  # false for a translator that learnt from text alone; its vocabulary is then words
 
     @property
     def settings(self) -> Settings:
@@ -50,9 +54,9 @@ class RunInfo(Stored, frozen=True, kw_only=True):
     def classes(self) -> dict[str, int]:
         return {gloss: at for at, gloss in enumerate(self.vocabulary, 1)}
 
-    def build(self) -> Recogniser:
+    def build(self, language: Language | None) -> Recogniser:
         """The network, with fresh weights."""
-        return find_preset(self.recipe.model).build(self.settings, len(self.vocabulary) + 1, self.layout)
+        return find_preset(self.recipe.model).network(self.settings, self.vocabulary, self.layout, language)
 
 
 class Seen(Stored, frozen=True):
@@ -60,6 +64,7 @@ class Seen(Stored, frozen=True):
 
     extents: set[Extent]
     sentences: set[Glosses]
+    translations: set[tuple[Glosses, str]] = set()
 
 
 class Run:
@@ -72,14 +77,20 @@ class Run:
         self.checkpoint_file = path / _CHECKPOINT
 
     @classmethod
-    def create(cls, path: Path, info: RunInfo, seen: Seen) -> "Run":
+    def create(cls, path: Path, info: RunInfo, seen: Seen, language: Language | None) -> "Run":
         with atomic(path) as draft:
             write_stored(draft / MARKER, info)
             write_stored(draft / _SEEN, seen, indent=-1)
+            if language:
+                language.save(draft / _LANGUAGE)
         return cls(path)
 
     def seen(self) -> Seen:
         return read_stored(self.path / _SEEN, Seen)
+
+    def language(self) -> Language | None:
+        kind = find_preset(self.info.recipe.model).language
+        return kind.load(self.path / _LANGUAGE) if kind else None
 
     def finish(self, outcome: str, seconds: float) -> None:
         self.info = msgspec.structs.replace(self.info, outcome=outcome, seconds=round(seconds, 1))
@@ -89,7 +100,7 @@ class Run:
     def load_network(self) -> Recogniser:
         if not self.weights_file.is_file():
             raise InputError(f"{self.path} has no weights yet. Run its `isharah train` command again to finish it.")
-        network = self.info.build()
+        network = self.info.build(self.language())
         try:
             network.load_state_dict(read_tensors(self.weights_file))
         except RuntimeError:
@@ -105,5 +116,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
+    uses = Counter(tensor.data_ptr() for tensor in tensors.values())  # safetensors refuses tied weights
+    own = {name: each.detach().to("cpu", copy=uses[each.data_ptr()] > 1).contiguous() for name, each in tensors.items()}
     with atomic(path) as draft:
-        draft.write_bytes(save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}))
+        draft.write_bytes(save(own))

@@ -1,10 +1,10 @@
-"""Named rewrites of glosses before scoring. None is applied unless it is asked for."""
+"""Named rewrites of glosses or text before scoring. None is applied unless it is asked for."""
 
 import re
 from collections.abc import Callable
 from itertools import groupby
 
-from isharah.core.text import Glosses
+from isharah.core.text import Glosses, spelling_key
 
 _PHOENIX_MARKS = {"__EMOTION__", "__PU__", "__LEFTHAND__", "__EPENTHESIS__"}
 _PHOENIX_RULES = [
@@ -31,3 +31,4 @@ def phoenix(glosses: Glosses) -> Glosses:
 
 
 CLEANUPS: dict[str, Callable[[Glosses], Glosses]] = {"phoenix": phoenix}
+TEXT_CLEANUPS: dict[str, Callable[[str], str]] = {"lower": str.lower, "arabic": spelling_key}

@@ -51,12 +51,13 @@ class Comparison(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One clip. The glosses are as scored, after any clean-up."""
+    """One clip. The glosses, or a text's tokens, are as scored, after any clean-up."""
 
     sample: Sample
     reference: Glosses
     hypothesis: Glosses
     errors: wer.Errors
+    counts: tuple[float, ...] = ()  # whose sums give a text's scores
 
 
 def judge(references: Sequence[Sample], hypotheses: Mapping[str, Glosses], cleanup: str | None) -> list[Result]:
@@ -87,19 +88,19 @@ def contrast(a: Sequence[Result], b: Sequence[Result], unit: Unit, cleanup: str 
     """A paired test of two systems' results on the same clips."""
     first, second = summarise(a, unit, cleanup), summarise(b, unit, cleanup)
     extra = [theirs.errors.wrong - ours.errors.wrong for ours, theirs in zip(a, b, strict=True)]
-    p_value = paired_p_value(pooled(_groups(a, unit), extra)[:, 0])
+    p_value = paired_p_value(pooled(groups_of(a, unit), extra)[:, 0])
     signature = f"{first.signature}|test:paired-permutation"
     return Comparison(first, second, second.wer - first.wer, _interval(a, extra, unit), p_value, signature)
 
 
 def _interval(results: Sequence[Result], wrong: list[int], unit: Unit) -> Interval | None:
-    counts = pooled(_groups(results, unit), wrong, [result.errors.words for result in results])
+    counts = pooled(groups_of(results, unit), wrong, [result.errors.words for result in results])
     return Interval(*ratio_interval(counts), unit, len(counts)) if len(counts) > 1 else None
 
 
-def _groups(results: Sequence[Result], unit: Unit) -> list[Hashable]:
+def groups_of(results: Sequence[Result], unit: Unit, by_text: bool = False) -> list[Hashable]:
     if unit == "sentence":
-        return [result.sample.sentence or result.sample.gloss for result in results]
+        return [each.sample.sentence or (each.sample.text if by_text else each.sample.gloss) for each in results]
     if unit != "signer":
         raise unknown("unit to resample", unit, ("sentence", "signer"))
     if nameless := [result.sample.id for result in results if not result.sample.signer]:

@@ -11,7 +11,7 @@ _AT_ONCE = 2_000_000  # numbers drawn at a time, which bounds memory
 Counts = NDArray[np.float64]
 
 
-def pooled(groups: Sequence[Hashable], *columns: Sequence[int]) -> Counts:
+def pooled(groups: Sequence[Hashable], *columns: Sequence[float] | Counts) -> Counts:
     """[groups, columns]: each column of per-clip counts, summed within groups.
 
     Rows are sorted, so that the order of the clips can't change what a seed draws.
@@ -22,14 +22,28 @@ def pooled(groups: Sequence[Hashable], *columns: Sequence[int]) -> Counts:
     return sums[np.lexsort(sums.T)]
 
 
-def ratio_interval(counts: Counts) -> tuple[float, float]:
-    """The 95% percentile-bootstrap interval of 100 times the first column's sum over the second's."""
+def resampled(counts: Counts) -> Counts:
+    """[RESAMPLES, columns]: the sums of bootstrap samples of the rows."""
     rng = np.random.default_rng(0)
     # Equal rows are interchangeable, and drawing how often each kind comes up is far quicker.
     kinds, copies = np.unique(counts, axis=0, return_counts=True)
-    sums = np.concatenate(
+    return np.concatenate(
         [rng.multinomial(len(counts), copies / len(counts), size) @ kinds for size in _chunks(len(kinds))]
     )
+
+
+def swapped(counts: Counts) -> Counts:
+    """[RESAMPLES, columns]: the sums when each row's two halves, which are two systems, may trade places."""
+    rng = np.random.default_rng(0)
+    change = np.roll(counts, counts.shape[1] // 2, axis=1) - counts
+    return np.concatenate(
+        [counts.sum(0) + (rng.random((size, len(counts))) < 0.5) @ change for size in _chunks(len(counts))]
+    )
+
+
+def ratio_interval(counts: Counts) -> tuple[float, float]:
+    """The 95% percentile-bootstrap interval of 100 times the first column's sum over the second's."""
+    sums = resampled(counts)
     low, high = np.percentile(100 * sums[:, 0] / np.maximum(sums[:, 1], 1), [2.5, 97.5])
     return float(low), float(high)
 

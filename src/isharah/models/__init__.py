@@ -1,7 +1,7 @@
 """Networks. A new model is one file and one line in `PRESETS`."""
 
 from isharah.core.errors import unknown
-from isharah.models import baselines, cosign, pose, pose_transformer
+from isharah.models import baselines, cosign, gfslt, gloss_to_text, mmtlb, pose, pose_to_text, pose_transformer
 from isharah.models.recogniser import Preset
 from isharah.models.settings import DataSize
 
@@ -16,6 +16,10 @@ PRESETS = {
     "corrnet": baselines.CORRNET,
     "swin-mstp": baselines.SWIN_MSTP,
     "slowfastsign": baselines.SLOWFASTSIGN,
+    "gloss-to-text": gloss_to_text.PRESET,
+    "pose-to-text": pose_to_text.PRESET,
+    "mmtlb": mmtlb.PRESET,
+    "gfslt-vlp": gfslt.PRESET,
 }
 
 ISHARAH_2000 = DataSize(clips=19_500, glosses=92_000, frames=19_500 * 186)  # its signer-independent training set

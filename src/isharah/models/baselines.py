@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
-import torch
 from torch import Tensor, nn
 
-from isharah.core.log import log
-from isharah.models.parts.encoders import FrameEncoder, ResNet, Swin, swin_name
+from isharah.models.parts.encoders import IMAGENET_RESNET, FrameEncoder, ResNet, Swin, swin_name
 from isharah.models.parts.head import Classifier, Head
 from isharah.models.parts.slowfast import FAST, SLOW, SlowFast
-from isharah.models.parts.temporal import MultiScale, TemporalStack, with_edges
+from isharah.models.parts.temporal import MultiScale, TemporalStack
 from isharah.models.recogniser import Length, Output, Pictures, Preset, Recogniser
 from isharah.models.settings import Amount, VideoSettings
 
 _LIFTING_WEIGHT = 0.001  # of TLP's two losses
-_EVALUATED_AT_ONCE = 128  # frames, by an encoder that sees each alone
 
 
 class SwinSettings(VideoSettings, frozen=True, kw_only=True):
@@ -44,14 +41,14 @@ class VideoRecogniser(Recogniser):
         encoder: FrameEncoder,
         head: Head,
         *,
-        pretrained: str | None = "resnet18.tv_in1k",
+        pretrained: str | None = IMAGENET_RESNET,
         neck: MultiScale | None = None,
         sides: Sequence[SideHead] = (),
         lifting_weight: float = 0,
     ) -> None:
         super().__init__()
         self.settings, self.encoder, self.neck, self.head = settings, encoder, neck, head
-        self.pretrained = {"default": pretrained, "none": None}.get(settings.pretrained, settings.pretrained)
+        self.default_weights = pretrained
         self.sides, self.lifting_weight = sides, lifting_weight
         self.side_heads = nn.ModuleList(side.head for side in sides)
         for module in self.modules():
@@ -62,13 +59,10 @@ class VideoRecogniser(Recogniser):
         return (frames + 3) // 4
 
     def load_pretrained(self) -> None:
-        if self.pretrained:
-            self.encoder.load_pretrained(self.pretrained)
-        else:
-            log.warning("The frame encoder starts from random weights. Name better ones with --set pretrained=FILE.")
+        self.encoder.start_from(self.settings.pretrained, self.default_weights)
 
     def forward(self, pictures: Pictures, lengths: Tensor) -> Output:
-        features, padded = self._encode(pictures, lengths.tolist())
+        features, padded = self.encoder.encode(pictures, lengths.tolist())
         scores = self.head(self.neck(features, padded) if self.neck else features, padded)
         if not self.training:
             return Output(scores.context, scores.steps, scores.local)
@@ -78,23 +72,9 @@ class VideoRecogniser(Recogniser):
         ]
         terms = [(weight, log_probs) for weight, each in weighted for log_probs in (each.context, each.local)]
         distillation = sum(weight * each.distillation() for weight, each in weighted)
-        penalty = self.settings.distillation * distillation + self.lifting_weight * scores.lifting
+        warmth = min(1, (self.updates + 1) / (self.settings.distillation_warm_up + 1)) ** 2
+        penalty = warmth * self.settings.distillation * distillation + self.lifting_weight * scores.lifting
         return Output(scores.context, scores.steps, scores.local, terms, penalty)
-
-    def _encode(self, pictures: Pictures, lengths: list[int]) -> tuple[Tensor, list[int]]:
-        """[frames, channels, 1, 1], with each clip's edge copies, and the lengths that those make."""
-        edges, padded = with_edges(lengths)
-        order = pictures.order[edges].to(pictures.pixels.device)
-        if self.encoder.sees_neighbours:
-            features = self.encoder(self._scaled(pictures.pixels[order]), padded)
-        else:
-            chunks = [pictures.pixels] if self.training else pictures.pixels.split(_EVALUATED_AT_ONCE)
-            features = torch.cat([self.encoder(self._scaled(chunk), ()) for chunk in chunks])[order]
-        return features[..., None, None], padded
-
-    def _scaled(self, pixels: Tensor) -> Tensor:
-        """From bytes [frames, height, width, 3], whose order in memory is already channels-last."""
-        return pixels.permute(0, 3, 1, 2).float().sub_(self.encoder.pixel_mean).div_(self.encoder.pixel_deviation)
 
 
 def _on_resnet(

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from isharah.core.layouts import Layout
 from isharah.models.hands import average
+from isharah.models.parts.transformer import dropout
 from isharah.models.pose_features import PoseFeatures, Signing
 from isharah.models.recogniser import BLANK, Length, Output, Preset, Recogniser, within
 from isharah.models.settings import Count, DataSize, Settings, Share
@@ -158,17 +159,15 @@ class PoseRecogniser(Recogniser):
         for attention, convolution in zip(self.context, self.after, strict=True):
             x = x + self._dropout(attention(x, bias))
             x = x + self._dropout(convolution(x, real))
-        log_probs = self._classify(x)
-        return Output(log_probs, steps, local, [(1, log_probs), (1, local)], F.softplus(-usual).mean())
+        log_probs, penalty = self._classify(x), F.softplus(-usual).mean()
+        return Output(log_probs, steps, local, [(1, log_probs), (1, local)], penalty, self.norm(x))
 
     def _classify(self, x: Tensor) -> Tensor:
         log_probs: Tensor = self.classifier(self.norm(x)).float().log_softmax(-1)
         return log_probs
 
     def _dropout(self, x: Tensor) -> Tensor:
-        """By comparing uniform numbers, which a CPU draws faster than it does torch's own mask."""
-        share = self.settings.dropout
-        return x * ((torch.rand_like(x) >= share) / (1 - share)) if self.training and share else x
+        return dropout(x, self.settings.dropout * self.training)
 
     def _usual_way_round(self, signing: Signing, real: Tensor) -> Tensor:
         """[clips]: the log-odds that a clip is the way round that most training clips are.

@@ -1,14 +1,19 @@
 """What the trainer and the run folder ask of a network."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from isharah.core.text import Glosses
 from isharah.models.settings import DataSize, Settings
+
+if TYPE_CHECKING:
+    from isharah.models.translator import Language
 
 BLANK = 0  # the class before the glosses
 
@@ -35,11 +40,19 @@ class Output(NamedTuple):
     local: Tensor | None = None  # log-probabilities from nearby frames alone, which keep closer to each sign's time
     terms: Sequence[tuple[float, Tensor]] = ()  # weighted log-probabilities to train by CTC; `log_probs` if none
     penalty: Tensor | float = 0.0  # losses that need no labels
+    states: Tensor | None = None  # [clips, steps, width]: what a translator reads
+
+
+class Sentence(NamedTuple):
+    glosses: Glosses
+    text: str
+    is_shown: bool = True  # false if splicing made its clip say something else
 
 
 class Labels(NamedTuple):
     classes: Tensor  # all clips' labels end to end
     lengths: list[int]
+    sentences: Sequence[Sentence] = ()  # for a translator
 
 
 class Recogniser(nn.Module):
@@ -51,6 +64,7 @@ class Recogniser(nn.Module):
     """
 
     points: list[int]  # the layout's points that the network reads
+    updates: float = math.inf  # done so far, which the trainer keeps current
     pace: Tensor  # a buffer that a model may have: steps from gloss to gloss in training, which the trainer measures
 
     def parameter_count(self) -> int:
@@ -58,6 +72,13 @@ class Recogniser(nn.Module):
 
     def load_pretrained(self) -> None:
         """Called once, before a new run's first step."""
+
+    def enter(self, stage: str, fresh: bool) -> None:
+        """Called as a stage begins, when it is `fresh`, and when it resumes."""
+
+    def trained_by(self, settings: Settings) -> list[tuple[Settings, list[nn.Parameter]]]:
+        """What this stage trains, and by which optimiser, rate and decay."""
+        return [(settings, list(self.parameters()))]
 
     def steps(self, frames: Length) -> Length:
         """How many output steps a clip of this many frames gives."""
@@ -67,6 +88,9 @@ class Recogniser(nn.Module):
         """The weights that Muon should train: those between the input layers and the classifier."""
         return []
 
+    def training_loss(self, clips: Any, lengths: Tensor, labels: Labels) -> Tensor:
+        return self.loss(self(clips, lengths), labels)
+
     def loss(self, output: Output, labels: Labels) -> Tensor:
         weights, log_probs = zip(*(output.terms or [(1.0, output.log_probs)]), strict=True)
         count = len(weights)  # all terms go through CTC as one batch
@@ -75,14 +99,23 @@ class Recogniser(nn.Module):
             output.steps.repeat(count),
             Labels(labels.classes.repeat(count), labels.lengths * count),
         )
-        return (losses.view(count, -1).mean(1) * losses.new_tensor(weights)).sum() + output.penalty
+        labelled = losses.view(count, -1) * (losses.new_tensor(labels.lengths) > 0)  # a translator takes text alone
+        return (labelled.mean(1) * losses.new_tensor(weights)).sum() + output.penalty
 
 
 @dataclass(frozen=True)
 class Preset:
     summary: str
     settings: Callable[[DataSize], Settings]
-    build: Callable[[Any, int, Any], Recogniser]  # from those settings, the number of classes and the layout
+    # From those settings, the number of classes and the layout. A translator gets its glosses in place of that
+    # number, and its language last.
+    build: Callable[..., Recogniser]
+    language: "type[Language] | None" = None
+
+    def network(self, settings: Settings, glosses: Sequence[str], layout: Any, language: Any = None) -> Recogniser:
+        if self.language:
+            return self.build(settings, glosses, layout, language or self.language.stand_in())
+        return self.build(settings, len(glosses) + 1, layout)
 
 
 def ctc(log_probs: Tensor, steps: Tensor, labels: Labels) -> Tensor:

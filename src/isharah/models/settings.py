@@ -11,6 +11,7 @@ from isharah.core.errors import InputError, unknown
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1000)]
+Label = Literal["gloss", "text"]
 
 
 class DataSize(NamedTuple):
@@ -19,23 +20,36 @@ class DataSize(NamedTuple):
     clips: int
     glosses: int  # in all labels together
     frames: int
+    sentences: int = 2_000  # different labels
+
+
+class Stage(NamedTuple):
+    """A part of a training, with an optimiser and a schedule of its own. It starts from the best of the one before."""
+
+    name: str = ""
+    share: float = 1.0  # of the epochs or the minutes
+    reads: Literal["clips", "features", "glosses"] = "clips"  # features are a frozen encoder's, made once a clip
+    judge: Literal["WER", "BLEU-4", "chrF"] | None = "WER"  # what picks the weights on dev; with None the last stay
+    changes: Mapping[str, Any] = {}  # to the settings
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # Fields that decide the shape or meaning of the weights. Fine-tuning keeps them.
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ()
     UNUSED: ClassVar[tuple[str, ...]] = ()  # fields that this kind of model ignores, so that setting one is a mistake
+    NEEDS: ClassVar[tuple[Label, ...]] = ("gloss",)  # what a training clip must have
+    GLOSS_FREE: ClassVar[bool] = False  # if so, glosses never reach the model
     TO_SAVE_MEMORY: ClassVar[str] = "Start again with --force, a lower --set batch_frames and a higher accumulate."
 
     epochs: Count = 40  # unless the command gives --epochs or --minutes
     batch_frames: Count = 4_000  # a batch is filled with clips of like lengths, up to this many padded frames
     batch_clips: Annotated[int, msgspec.Meta(ge=0)] = 0  # unless this is set: then it is this many clips of any length
     accumulate: Count = 1  # batches to an update, in each process
-    optimiser: Literal["adam", "adamw", "muon"] = "adam"
+    optimiser: Literal["adam", "adamw", "muon", "sgd"] = "adam"
     learning_rate: Amount = 1e-4
     weight_decay: Amount = 0.0
     clip_norm: Amount = 0.0  # 0 leaves gradients unclipped
-    schedule: Literal["constant", "linear", "steps"] = "constant"
+    schedule: Literal["constant", "linear", "steps", "cosine"] = "constant"
     decay: Share = 0.2  # what `steps` multiplies the rate by, at each of these two shares of the training
     first_decay: Share = 20 / 40
     second_decay: Share = 35 / 40
@@ -48,6 +62,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     occlusion: Share = 0.0  # hands, face and body going missing; 0.5 is the usual strength
     cut_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0  # one span of up to this share of a clip is removed
     splice: Share = 0.0  # the share of clips that trade signs with others, to make new sentences
+
+    def stages(self) -> list[Stage]:
+        return [Stage()]
+
+    @property
+    def reads_glosses(self) -> bool:
+        return self.stages()[-1].reads == "glosses"
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
         """Values may be text, as typed on the command line."""
@@ -80,18 +101,37 @@ class VideoSettings(Settings, frozen=True, kw_only=True):
 
     batch_clips: Annotated[int, msgspec.Meta(ge=0)] = 2
     weight_decay: Amount = 1e-4
-    schedule: Literal["constant", "linear", "steps"] = "steps"
+    schedule: Literal["constant", "linear", "steps", "cosine"] = "steps"
 
     image_size: Annotated[int, msgspec.Meta(ge=32, le=1024)] = 224  # of the crop, from frames squashed to 8/7 of it
     pretrained: str = "default"  # the encoder's first weights: default, none, a timm name or a file
     distillation: Amount = 25
+    # Updates over which that weight grows from 0. At full weight, a teacher that knows nothing yet stalls the encoder.
+    distillation_warm_up: Annotated[int, msgspec.Meta(ge=0)] = 2_000
     checkpointing: bool = False  # saves memory by computing the encoder's activations twice
     frozen_norms: bool = False  # leaves batch norms' scales and shifts untrained, as some releases do by accident
     rescale_time: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.2  # a training clip's length changes by up to this
     least_frames: Count = 32  # and is then held between these two
     most_frames: Count = 230
     zoom: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.0  # the crop's side changes by up to this share
+    mirror: Share = 0.5  # the share of clips shown the wrong way round
+    tilt: Annotated[float, msgspec.Meta(ge=0, le=180)] = 0.0  # half of the clips are turned by up to this many degrees
+    colour: Share = 0.0  # the share of clips whose brightness, contrast, saturation and hue change
 
     @property
     def stored_size(self) -> int:
         return round(self.image_size * 8 / 7)
+
+
+class VideoTextSettings(VideoSettings, frozen=True, kw_only=True):
+    """For the paper's translators."""
+
+    UNUSED: ClassVar[tuple[str, ...]] = (*VideoSettings.UNUSED, "distillation", "distillation_warm_up", "frozen_norms")
+
+    schedule: Literal["constant", "linear", "steps", "cosine"] = "cosine"
+    mirror: Share = 0.0
+
+    language_model: str = "facebook/mbart-large-cc25"  # any Hugging Face encoder-decoder, by name or folder
+    language: str = ""  # its tag for the text, where the dataset's language doesn't give it
+    beam: Count
+    longest: Count  # pieces to a translation

@@ -1,4 +1,4 @@
-"""Where a recogniser goes wrong: the paper's Figure 9, with breakdowns."""
+"""Where a recogniser or a translator goes wrong: the paper's Figures 9 and 10, with breakdowns."""
 
 import base64
 from collections import Counter, defaultdict
@@ -11,7 +11,8 @@ import numpy as np
 from isharah.core.records import Poses
 from isharah.core.text import Glosses
 from isharah.metrics.scoring import Result, Score
-from isharah.metrics.wer import Edit, Errors, align_words, total
+from isharah.metrics.translation import METRICS, TextScore, TextScorer
+from isharah.metrics.wer import Edit, align_words, total
 from isharah.reports.page import (
     MOST_BARS,
     Bar,
@@ -48,12 +49,14 @@ def worst_first(results: Sequence[Result]) -> list[Result]:
 def write_errors(
     path: Path,
     title: str,
-    score: Score,
+    score: Score | TextScore,
     results: Sequence[Result],
-    seen: Set[Glosses] | None,
+    seen: Set[Glosses | str] | None,
     poses: Mapping[str, Poses],
     videos: Mapping[str, bytes],
+    scorer: TextScorer | None,
 ) -> None:
+    """`seen` is the training glosses or texts, where they are known. `scorer` is given for text."""
     wrong = worst_first(results)
     alignments = [align_words(result.reference, result.hypothesis) for result in wrong]
     clips = [
@@ -67,7 +70,7 @@ def write_errors(
         for result, edits in zip(wrong[:_LISTED], alignments, strict=False)
     ]
     edits = [edit for alignment in alignments for edit in alignment]
-    kinds = {"substitution": score.substitutions, "deletion": score.deletions, "insertion": score.insertions}
+    kinds = {kind: sum(edit.kind == kind for edit in edits) for kind in ("substitution", "deletion", "insertion")}
     missed = ranking(
         "Most often deleted",
         "Occurrences.",
@@ -80,13 +83,15 @@ def write_errors(
     )
     write_page(
         path,
-        "errors.html",
+        "translations.html" if scorer else "errors.html",
+        unit="words" if scorer else "glosses",
+        metrics=METRICS,
         title=title,
         score=score,
         kinds=kinds,
         wrong=len(wrong),
         clips=clips,
-        breakdowns=list(_breakdowns(results, seen)),
+        breakdowns=list(_breakdowns(results, seen, scorer)),
         confusions=Counter(
             (each.reference, each.hypothesis) for each in edits if each.kind == "substitution"
         ).most_common(12),
@@ -94,29 +99,35 @@ def write_errors(
     )
 
 
-def _breakdowns(results: Sequence[Result], seen: Set[Glosses] | None) -> Iterator[Chart]:
+def _breakdowns(
+    results: Sequence[Result], seen: Set[Glosses | str] | None, scorer: TextScorer | None
+) -> Iterator[Chart]:
+    def measure(group: list[Result]) -> float:
+        return scorer.scores(group)["chrf"] if scorer else total(each.errors for each in group).wer
+
     samples = [result.sample for result in results]
     groupings: dict[str, Sequence[str | None]] = {
         "signer": [sample.signer for sample in samples],
-        "length in glosses": _binned([str(len(result.reference)) for result in results]),
+        f"length in {'words' if scorer else 'glosses'}": _binned([str(len(result.reference)) for result in results]),
     }
     if seen is not None:
-        groupings["sentence"] = ["seen in training" if sample.gloss in seen else "unseen" for sample in samples]
+        labels = [sample.text if scorer else sample.gloss for sample in samples]
+        groupings["sentence"] = ["seen in training" if label in seen else "unseen" for label in labels]
     for name in dict.fromkeys(name for sample in samples for name in sample.attributes):
         groupings[name.replace("_", " ")] = _binned([sample.attributes.get(name) for sample in samples])
     for name, values in groupings.items():
-        groups: dict[str, list[Errors]] = defaultdict(list)
+        groups: dict[str, list[Result]] = defaultdict(list)
         for value, result in zip(values, results, strict=True):
             if value is not None and result.reference:
-                groups[value].append(result.errors)
+                groups[value].append(result)
         if groups and len(groups) <= max(MOST_BARS, len(results) // 2):  # not a comment or a second id
             kept = sorted(sorted(groups, key=lambda value: -len(groups[value]))[: 2 * MOST_BARS], key=_in_order)
             bars = [
-                Bar(value, (wer := total(groups[value]).wer), f"{wer:.1f}", f"{len(groups[value]):,} clips")
+                Bar(value, (figure := measure(groups[value])), f"{figure:.1f}", f"{len(groups[value]):,} clips")
                 for value in kept
             ]
             yield Chart(
-                f"WER by {name}",
+                f"{'chrF' if scorer else 'WER'} by {name}",
                 f"The {len(kept)} largest of {len(groups):,}." if len(kept) < len(groups) else "",
                 bars,
             )

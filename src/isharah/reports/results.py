@@ -1,6 +1,7 @@
-"""A benchmark's table, laid out like the Isharah paper's Table 4, as Markdown, LaTeX, CSV and HTML."""
+"""A benchmark's tables, laid out like the Isharah paper's Tables 4 and 5, as Markdown, LaTeX, CSV and HTML."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,7 @@ import msgspec
 from isharah.core.files import atomic
 from isharah.formats.table import format_csv
 from isharah.metrics.scoring import Interval
+from isharah.metrics.translation import METRICS
 from isharah.reports.page import write_page
 
 
@@ -15,13 +17,14 @@ class Cell(msgspec.Struct, frozen=True):
     model: str
     protocol: str
     split: str
-    wer: float  # the mean over seeds
+    wer: float | None = None  # the mean over seeds
     published: bool = False  # by the paper's authors, and not measured here
     by_seed: list[float] = []
     interval: Interval | None = None
     parameters: int | None = None
     minutes: float | None = None  # of training, for one run
     signature: str | None = None
+    text: dict[str, float] = {}  # a translator's scores in place of WER; `by_seed` and `interval` are then of BLEU-4
 
 
 class Results(msgspec.Struct, frozen=True):
@@ -29,8 +32,10 @@ class Results(msgspec.Struct, frozen=True):
     failed: dict[str, str]  # the cause, by model/protocol/seed
 
 
+_Rows = dict[str, dict[str, tuple[str, Cell]]]  # by row and column: what is shown, and where it comes from
+
+
 def write_results(folder: Path, results: Results) -> None:
-    header, *rows = _table(results)
     texts = {"md": markdown(results), "tex": _latex(results), "csv": _csv(results)}
     for suffix, text in texts.items():
         with atomic(folder / f"results.{suffix}") as draft:
@@ -39,39 +44,46 @@ def write_results(folder: Path, results: Results) -> None:
         folder / "results.html",
         "results.html",
         title=folder.resolve().name,
-        header=header,
-        rows=rows,
+        tables=_tables(results),
         notes=_notes(results),
     )
 
 
 def markdown(results: Results) -> str:
-    header, *rows = _table(results)
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---", *["---:"] * (len(header) - 1)], *rows)]
-    return "\n".join(lines) + "\n\n" + "\n\n".join(_notes(results)) + "\n"
+    tables = [
+        "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---", *["---:"] * (len(header) - 1)], *rows))
+        for header, *rows in _tables(results)
+    ]
+    return "\n\n".join(tables + _notes(results)) + "\n"
 
 
-def _table(results: Results) -> list[list[str]]:
-    columns = list(dict.fromkeys((cell.protocol, cell.split) for cell in results.cells))
-    table = [["Model", *(" ".join(column) for column in columns), "Parameters", "Minutes a run"]]
-    for model, published in dict.fromkeys((cell.model, cell.published) for cell in results.cells):
-        own = {
-            (cell.protocol, cell.split): cell
-            for cell in results.cells
-            if (cell.model, cell.published) == (model, published)
-        }
-        sizes = _span([cell.parameters / 1e6 for cell in own.values() if cell.parameters], "M")
-        times = _span([cell.minutes for cell in own.values() if cell.minutes is not None])
-        table.append(
-            [model + " (published)" * published, *(_shown(own.get(column)) for column in columns), sizes, times]
-        )
+def _tables(results: Results) -> list[list[list[str]]]:
+    """Recognisers have a row each, and translators one for each protocol."""
+    recognition: _Rows = defaultdict(dict)
+    translation: _Rows = defaultdict(dict)
+    for cell in results.cells:
+        model = cell.model + " (published)" * cell.published
+        if cell.text:
+            for key, figure in cell.text.items():
+                shown = _shown(figure, cell.interval if key == "bleu4" else None)
+                translation[f"{model}, {cell.protocol}"][f"{cell.split} {METRICS[key]}"] = shown, cell
+        elif cell.wer is not None:
+            recognition[model][f"{cell.protocol} {cell.split}"] = _shown(cell.wer, cell.interval), cell
+    return [_table(rows) for rows in (recognition, translation) if rows]
+
+
+def _table(rows: _Rows) -> list[list[str]]:
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    table = [["Model", *columns, "Parameters", "Minutes a run"]]
+    for name, row in rows.items():
+        sizes = _span([cell.parameters / 1e6 for _, cell in row.values() if cell.parameters], "M")
+        times = _span([cell.minutes for _, cell in row.values() if cell.minutes is not None])
+        table.append([name, *(row[column][0] if column in row else "-" for column in columns), sizes, times])
     return table
 
 
-def _shown(cell: Cell | None) -> str:
-    if cell is None:
-        return "-"
-    return f"{cell.wer:.1f}" + (f" ({cell.interval.low:.1f}-{cell.interval.high:.1f})" if cell.interval else "")
+def _shown(figure: float, interval: Interval | None) -> str:
+    return f"{figure:.1f}" + (f" ({interval.low:.1f}-{interval.high:.1f})" if interval else "")
 
 
 def _span(values: list[float], unit: str = "") -> str:
@@ -81,7 +93,8 @@ def _span(values: list[float], unit: str = "") -> str:
 def _notes(results: Results) -> list[str]:
     seeds = " or ".join(sorted({str(len(cell.by_seed)) for cell in results.cells if cell.by_seed}))
     units = " or ".join(sorted({f"{cell.interval.resampled}s" for cell in results.cells if cell.interval}))
-    notes = [f"WER in percent, the mean over {seeds} seed(s). Dev chose the weights."] if seeds else []
+    measures = " and ".join(dict.fromkeys("Text scores" if cell.text else "WER" for cell in results.cells))
+    notes = [f"{measures} in percent, the mean over {seeds} seed(s). Dev chose the weights."] if seeds else []
     notes += (
         [f"In brackets is the 95% interval from resampling {units}; it leaves out the spread between seeds."]
         if units
@@ -89,17 +102,19 @@ def _notes(results: Results) -> list[str]:
     )
     if any(cell.published for cell in results.cells):
         notes.append(
-            "Published rows are from Table 4 of Alyami et al. (arXiv 2506.03615) and were not measured here. "
+            "Published rows are from Tables 4 and 5 of Alyami et al. (arXiv 2506.03615) and were not measured here. "
             "They are for the official splits; the challenges' are a little smaller."
         )
     return notes + [f"Failed: {run}: {cause}" for run, cause in results.failed.items()]
 
 
 def _latex(results: Results) -> str:
-    header, *rows = (" & ".join(re.sub("_", r"\\_", cell) for cell in row) + r" \\" for row in _table(results))
-    notes = [f"% {line}" for note in _notes(results) for line in note.splitlines()]
-    begin = r"\begin{tabular}{l" + "r" * header.count(" & ") + "}"
-    return "\n".join([*notes, begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+    lines = [f"% {line}" for note in _notes(results) for line in note.splitlines()]
+    for table in _tables(results):
+        header, *rows = (" & ".join(re.sub("_", r"\\_", cell) for cell in row) + r" \\" for row in table)
+        begin = r"\begin{tabular}{l" + "r" * header.count(" & ") + "}"
+        lines += [begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
+    return "\n".join(lines)
 
 
 def _csv(results: Results) -> str:
@@ -115,12 +130,14 @@ def _csv(results: Results) -> str:
         "parameters",
         "minutes",
         "signature",
+        *(text_scores := METRICS if any(cell.text for cell in results.cells) else ()),
     )
     rows = [
         (
             *(cell.model, cell.protocol, cell.split, "published" if cell.published else "measured", cell.wer),
             *((cell.interval.low, cell.interval.high) if cell.interval else (None, None)),
             *(len(cell.by_seed) or None, cell.parameters, cell.minutes, cell.signature),
+            *map(cell.text.get, text_scores),
         )
         for cell in results.cells
     ]

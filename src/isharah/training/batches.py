@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -19,9 +19,10 @@ from isharah.datasets.frames import FrameCache
 from isharah.datasets.keypoints import KeypointStore
 from isharah.inference.inputs import Frames, KeypointInputs, VideoInputs, View, choose_frames, fill_batches
 from isharah.inference.model import Model
-from isharah.models.recogniser import Labels, Pictures
-from isharah.models.settings import VideoSettings
+from isharah.models.recogniser import Labels, Pictures, Sentence
+from isharah.models.settings import Settings, Stage, VideoSettings
 from isharah.training.augment import KeypointAugmentation
+from isharah.training.pictures import disturb
 from isharah.training.splicing import Piece, Splicer, join
 
 _WARP_PIECES = 6  # stretches of a clip that each get a speed of their own
@@ -31,10 +32,11 @@ class Example(NamedTuple):
     pieces: list[Piece]
     length: int  # frames that the network sees
     label: list[int]
+    sentence: Sentence
 
 
 class Batch(NamedTuple):
-    inputs: Tensor | Pictures
+    inputs: Tensor | Pictures  # empty where the glosses are the input
     lengths: Tensor
     labels: Labels
 
@@ -42,15 +44,15 @@ class Batch(NamedTuple):
 class Batches(ABC):
     augment: nn.Module = nn.Identity()  # what is left to do on the device
 
-    def __init__(self, store: Store, samples: Sequence[Sample], model: Model) -> None:
-        self.store, self.model, self.settings = store, model, model.settings
+    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
+        self.store, self.model, self.settings = store, model, settings
         classes = model.run.info.classes
         self.ids = [sample.id for sample in samples]
         self.clips = [
             Piece(at, 0, store[sample.id].frames or 0, [classes[gloss] for gloss in sample.gloss])
             for at, sample in enumerate(samples)
         ]
-        self.strides = [model.inputs.stride(store[each].fps) for each in self.ids]
+        self.sentences = [Sentence(sample.gloss, sample.text or "") for sample in samples]
         self.splicer = Splicer(self.clips, [sample.signer for sample in samples])
         self._fewest_frames = cache(lambda steps: next(n for n in count(1) if model.network.steps(n) >= steps))
 
@@ -67,13 +69,18 @@ class Batches(ABC):
         return [[examples[index] for index in batches[at]] for at in rng.permutation(len(batches))]
 
     def load(self, examples: Sequence[Example], rng: Generator) -> Batch:
-        classes = torch.tensor([gloss for example in examples for gloss in example.label])
-        inputs, lengths = self.model.inputs.collate([self._clip(example, rng) for example in examples])
-        return Batch(inputs, lengths, Labels(classes, [len(example.label) for example in examples]))
+        classes = torch.tensor([gloss for example in examples for gloss in example.label], dtype=torch.long)
+        labels = Labels(classes, [len(each.label) for each in examples], [each.sentence for each in examples])
+        return Batch(*self._inputs(examples, rng), labels)
 
     def cut_into_signs(self) -> None:
-        scored = self.model.score_clips(((each, self.store.read(each)) for each in self.ids), local=True)
-        self.splicer.cut(log_probs for _, log_probs in scored)
+        self.splicer.cut(
+            each.local for each in self.model.read_once((each, self.store.read(each)) for each in self.ids)
+        )
+
+    @cached_property
+    def strides(self) -> list[float]:
+        return [self.model.inputs.stride(self.store[each].fps) for each in self.ids]
 
     def _example(self, clip: Piece, rng: Generator) -> Example:
         pieces = self.splicer.splice(clip.clip, rng) if rng.random() < self.settings.splice else [clip]
@@ -81,30 +88,68 @@ class Batches(ABC):
             pieces = _with_a_gap(pieces, rng.uniform(0, self.settings.cut_out), rng)
         label = [gloss for piece in pieces for gloss in piece.label]
         length = sum((piece.end - piece.first) / self.strides[piece.clip] for piece in pieces)
-        return Example(pieces, self._length(length, self._fewest_frames(steps_needed(label)), rng), label)
+        sentence = self.sentences[clip.clip]._replace(is_shown=label == clip.label)
+        return Example(pieces, self._length(length, self._fewest_frames(steps_needed(label)), rng), label, sentence)
 
-    @abstractmethod
     def _length(self, natural: float, fewest: int, rng: Generator) -> int:
         """How many frames to show of a clip that has `natural` ones, and whose label needs `fewest`."""
+        return round(max(natural, fewest))
 
     @abstractmethod
-    def _clip(self, example: Example, rng: Generator) -> Any: ...
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]: ...
+
+
+class GlossBatches(Batches):
+    """Each different pair of glosses and text once an epoch, however many signers repeat it."""
+
+    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
+        super().__init__(store, list({(each.gloss, each.text): each for each in samples}.values()), model, settings)
+
+    def _example(self, clip: Piece, rng: Generator) -> Example:
+        sentence = self.sentences[clip.clip]
+        return Example([], max(len(sentence.text.split()), len(sentence.glosses)) + 1, [], sentence)
+
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor, Tensor]:
+        return torch.empty(0), torch.empty(0)
+
+
+class FeatureBatches(Batches):
+    """A frozen encoder's output for clips as prediction shows them, made when first needed and kept in memory."""
+
+    store: FrameCache
+
+    @cached_property
+    def _features(self) -> dict[int, Tensor]:
+        return {}
+
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor, Tensor]:
+        network: Any = self.model.network
+        clips = [example.pieces[0].clip for example in examples]
+        for clip in set(clips) - self._features.keys():
+            pictures, length = self.model.inputs.collate([self.model.inputs.prepare(self.store.read(self.ids[clip]))])
+            with torch.no_grad():
+                self._features[clip] = network.eval().features(pictures.to(self.model.device), length).half().cpu()
+        features = [self._features[clip] for clip in clips]
+        return torch.cat(features).float(), torch.tensor([self._fewest_frames(len(each)) for each in features])
 
 
 class KeypointBatches(Batches):
     store: KeypointStore
 
-    def __init__(self, store: KeypointStore, samples: Sequence[Sample], model: Model) -> None:
-        super().__init__(store, samples, model)
+    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
+        super().__init__(store, samples, model, settings)
         assert isinstance(model.inputs, KeypointInputs)
         self.layout = model.inputs.layout
         self.augment = KeypointAugmentation(self.layout, self.settings)
 
     def _length(self, natural: float, fewest: int, rng: Generator) -> int:
         if not self.settings.speed:
-            return round(max(natural, fewest))
+            return super()._length(natural, fewest, rng)
         # A hurried clip keeps some slack, so that its signs needn't be evenly spaced.
         return round(max(natural * float(np.exp(self.settings.speed * rng.uniform(-1, 1))), fewest * 1.5))
+
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]:
+        return self.model.inputs.collate([self._clip(example, rng) for example in examples])
 
     def _clip(self, example: Example, rng: Generator) -> Keypoints:
         pieces = [self.store.read(self.ids[piece.clip], piece.first, piece.end).keypoints for piece in example.pieces]
@@ -131,6 +176,9 @@ class VideoBatches(Batches):
         rescaled = int(natural * (1 + settings.rescale_time * rng.uniform(-1, 1)))
         return (max(min(max(rescaled, settings.least_frames), settings.most_frames), fewest) + 3) // 4 * 4
 
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]:
+        return self.model.inputs.collate([self._clip(example, rng) for example in examples])
+
     def _clip(self, example: Example, rng: Generator) -> Pictures:
         assert isinstance(self.model.inputs, VideoInputs)
         clip, size, stored = example.pieces[0].clip, self.settings.image_size, self.settings.stored_size
@@ -139,21 +187,17 @@ class VideoBatches(Batches):
         frames = np.sort(rng.choice(natural, example.length, replace=example.length > len(natural)))
         side = min(round(size * (1 + self.settings.zoom * rng.uniform(-1, 1))), stored)
         top, left = rng.integers(stored - side + 1, size=2).tolist()
-        pictures = self.model.inputs.pictures(footage, frames, View(top, left, side, rng.random() < 0.5))
-        if rng.random() < self.settings.occlusion:  # a grey box hides up to a quarter of the picture, for a while
-            whole = np.array(pictures.pixels.shape[:3])
-            extent = np.ceil(whole * rng.uniform(0.15, 0.5, 3)).astype(int)
-            corner = rng.integers(whole - extent + 1)
-            pictures.pixels.numpy()[tuple(map(slice, corner, corner + extent))] = 128
+        pictures = self.model.inputs.pictures(
+            footage, frames, View(top, left, side, rng.random() < self.settings.mirror)
+        )
+        disturb(pictures.pixels.numpy(), self.settings, rng)
         return pictures
 
 
-def batches_for(store: Store, samples: Sequence[Sample], model: Model) -> Batches:
-    return (
-        KeypointBatches(store, samples, model)
-        if isinstance(store, KeypointStore)
-        else VideoBatches(store, samples, model)
-    )
+def batches_for(stage: Stage, store: Store, samples: Sequence[Sample], model: Model) -> Batches:
+    of_clips = KeypointBatches if isinstance(store, KeypointStore) else VideoBatches
+    kind: type[Batches] = {"clips": of_clips, "features": FeatureBatches, "glosses": GlossBatches}[stage.reads]
+    return kind(store, samples, model, model.settings.with_changes(stage.changes))
 
 
 def _with_a_gap(pieces: list[Piece], share: float, rng: Generator) -> list[Piece]:

@@ -13,8 +13,9 @@ from isharah.inference.run import read_tensors, write_tensors
 
 
 class State(msgspec.Struct):
-    """Where a training stands."""
+    """Where a training stands. All but `step`, `seconds` and `log_bytes` start again with each stage."""
 
+    stage: int = 0
     step: int = 0
     epoch: int = 0
     batch: int = 0  # updates done within the epoch
@@ -24,7 +25,7 @@ class State(msgspec.Struct):
     checks: int = 0  # of the dev split that have fallen due
     check_seconds: float = 0.0  # that the last one took
     alignments: int = 0
-    best_wer: float | None = None
+    best: float | None = None  # score on dev
     best_epoch: int = 0
     log_bytes: int = 0  # of the metrics log that this state accounts for
 
@@ -48,7 +49,11 @@ def save_checkpoint(
     write_tensors(path, {**tensors, "cuts/": cuts, "state/": encoded})
 
 
-def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], cuts: Tensor) -> State:
+def load_state(path: Path) -> State:
+    return msgspec.json.decode(read_tensors(path)["state/"].numpy().tobytes(), type=State)
+
+
+def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], cuts: Tensor) -> None:
     """Fills the network, the optimisers and `cuts` in place."""
     sections: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in read_tensors(path).items():
@@ -56,10 +61,13 @@ def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimiz
         sections[section][name] = tensor.clone()  # not left mapped to a file that will be replaced
     network.load_state_dict(sections["network"])
     for at, optimiser in enumerate(optimisers):
+        weights = [weight for group in optimiser.param_groups for weight in group["params"]]
         state: dict[int, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in sections[f"optimiser{at}"].items():
             parameter, name = key.split("/")
-            state[int(parameter)][name] = tensor
+            weight = weights[int(parameter)]
+            # Fused optimisers walk memory, so a moment must be laid out as its weight is, be that channels-last.
+            like = torch.empty_like(weight, device="cpu") if tensor.shape == weight.shape else tensor
+            state[int(parameter)][name] = like.copy_(tensor)
         optimiser.load_state_dict({**optimiser.state_dict(), "state": dict(state)})
     cuts.copy_(sections["cuts"][""])
-    return msgspec.json.decode(sections["state"][""].numpy().tobytes(), type=State)

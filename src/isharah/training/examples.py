@@ -1,13 +1,18 @@
 """Which clips can be trained on, and why the others can't."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
+
+from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some
 from isharah.core.extents import Extents
 from isharah.core.log import log
-from isharah.core.records import Sample
+from isharah.core.records import LABELS, Sample
 from isharah.datasets.dataset import Dataset, Store
 from isharah.datasets.keypoints import KeypointStore
+from isharah.models.settings import Settings
+from isharah.models.words import words_as_labels
 
 
 def keep(
@@ -25,14 +30,28 @@ def keep(
     return kept
 
 
-def labelled_and_stored(store: Store, samples: Sequence[Sample], kind: str) -> list[Sample]:
-    samples = keep(samples, lambda sample: sample.gloss, "have no glosses", kind)
+def labelled_and_stored(store: Store, samples: Sequence[Sample], settings: Settings, kind: str) -> list[Sample]:
+    for label in settings.NEEDS:
+        samples = keep(samples, attrgetter(label), f"have no {LABELS[label]}", kind)
     return keep(samples, lambda sample: sample.id in store, f"have no {store.holds}", kind)
 
 
-def trainable(dataset: Dataset, store: Store, samples: Sequence[Sample], held_out: Sequence[Sample]) -> list[Sample]:
+def with_classes(samples: Sequence[Sample], settings: Settings) -> tuple[list[Sample], bool]:
+    """The samples with what CTC should learn as their glosses, and whether those really are glosses."""
+    if settings.GLOSS_FREE:
+        return [replace(sample, gloss=()) for sample in samples], False
+    if 2 * sum(bool(sample.gloss) for sample in samples) >= len(samples):
+        return list(samples), True
+    log.info("Most clips have no glosses, so the model learns from their text alone.")
+    labels = words_as_labels([str(sample.text) for sample in samples])
+    return [replace(sample, gloss=label) for sample, label in zip(samples, labels, strict=True)], False
+
+
+def trainable(
+    dataset: Dataset, store: Store, samples: Sequence[Sample], held_out: Sequence[Sample], settings: Settings
+) -> list[Sample]:
     """Also leaves out copies of held-out clips, which would otherwise bar the run from being scored."""
-    samples = labelled_and_stored(store, samples, "training")
+    samples = labelled_and_stored(store, samples, settings, "training")
     if isinstance(store, KeypointStore):
         samples = keep(samples, lambda sample: store[sample.id].any_hand, "show no hands")
     reserved = Extents(extent for sample in held_out for extent in dataset.extents(sample))

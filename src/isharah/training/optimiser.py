@@ -1,5 +1,6 @@
 """Optimisers and learning-rate schedules."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -56,27 +57,43 @@ class Muon(Optimizer):
 
 
 def build_optimisers(network: Recogniser, settings: Settings, dtype: torch.dtype) -> list[Optimizer]:
-    """Together they hold every parameter once."""
+    """Together they hold each trained parameter once. A group's "peak" is its rate before the schedule."""
+    optimisers = [
+        optimiser
+        for own, weights in network.trained_by(settings)
+        for optimiser in _optimisers(weights, network.hidden_matrices(), own, dtype)
+    ]
+    for group in (group for optimiser in optimisers for group in optimiser.param_groups):
+        group["peak"] = group["lr"]
+    return optimisers
+
+
+def learning_rate(settings: Settings, progress: float, peak: float | None = None) -> float:
+    """The rate when a share `progress` of the stage is done, be that counted in epochs or in minutes."""
+    shares = {
+        "constant": 1,
+        "steps": settings.decay ** ((progress >= settings.first_decay) + (progress >= settings.second_decay)),
+        "linear": min(progress / _WARM_UP + 0.01, 1, (1 - progress) / _COOL_DOWN),
+        "cosine": (1 + math.cos(math.pi * progress)) / 2,
+    }
+    return (settings.learning_rate if peak is None else peak) * shares[settings.schedule]
+
+
+def _optimisers(
+    weights: list[nn.Parameter], hidden: list[nn.Parameter], settings: Settings, dtype: torch.dtype
+) -> list[Optimizer]:
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimiser == "adam":
-        return [torch.optim.Adam(network.parameters(), rate, weight_decay=decay, fused=True)]
+        return [torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)]
     if settings.optimiser == "adamw":
-        return [torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)]
-    matrices = network.hidden_matrices()
-    rest = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
+        return [torch.optim.AdamW(weights, rate, weight_decay=decay, fused=True)]
+    matrices = hidden if settings.optimiser == "muon" else []
+    rest = [weight for weight in weights if not any(weight is matrix for matrix in matrices)]
     groups: list[dict[str, Any]] = [
         {"params": [weight for weight in rest if weight.ndim > 1]},
         {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
     ]
+    if settings.optimiser == "sgd":
+        return [torch.optim.SGD(groups, rate, momentum=0.9, nesterov=True, weight_decay=decay, foreach=True)]
     adam = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
     return [adam, Muon(matrices, rate, decay, dtype)] if matrices else [adam]
-
-
-def learning_rate(settings: Settings, progress: float) -> float:
-    """The rate when a share `progress` of the training is done, be that counted in epochs or in minutes."""
-    if settings.schedule == "constant":
-        return settings.learning_rate
-    if settings.schedule == "steps":
-        decays = (progress >= settings.first_decay) + (progress >= settings.second_decay)
-        return settings.learning_rate * settings.decay**decays
-    return settings.learning_rate * min(progress / _WARM_UP + 0.01, 1, (1 - progress) / _COOL_DOWN)

@@ -1,5 +1,6 @@
 """From a request to a run folder and a network that are ready to train, be the run new or resumed."""
 
+import re
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,13 +18,15 @@ from isharah.core.log import log
 from isharah.core.records import Sample
 from isharah.core.text import steps_needed
 from isharah.datasets.dataset import Dataset, Store
+from isharah.inference.hardware import without_weights
 from isharah.inference.inputs import choose_frames, inputs_for
 from isharah.inference.model import Model
 from isharah.inference.run import CONTENTS, MARKER, Recipe, Run, RunInfo, Seen
 from isharah.models import ISHARAH_2000, find_preset
-from isharah.models.recogniser import Recogniser
+from isharah.models.recogniser import Recogniser, Sentence
 from isharah.models.settings import DataSize, Settings
-from isharah.training.examples import keep
+from isharah.models.translator import PIECE_ROWS, Translator
+from isharah.training.examples import keep, with_classes
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Request:
         settings = sized.with_changes({**kept, **self.changes})
         if changed := [key for key, value in kept.items() if getattr(settings, key) != value]:
             raise InputError(f"--init keeps the shape of the network, so {some(changed)} can't be changed.")
+        settings.stages()  # checks their shares
         return settings
 
 
@@ -63,13 +67,22 @@ def prepare_run(
     entries = [store[sample.id] for sample in train]
     fps = statistics.median_low(rates) if (rates := [entry.fps for entry in entries if entry.fps]) else None
     frames = sum((entry.frames or 0) * (fps / entry.fps if fps and entry.fps else 1) for entry in entries)
-    settings = request.settings(DataSize(len(train), sum(len(sample.gloss) for sample in train), round(frames)))
-    train, dev = _of_usable_length(
-        find_preset(request.model).build(settings, 2, layout), settings, fps, store, train, dev
+    train, has_glosses = with_classes(train, request.settings())
+    labels = {(sample.gloss, sample.text) for sample in train}
+    settings = request.settings(
+        DataSize(len(train), sum(len(each.gloss) for each in train), round(frames), len(labels))
     )
+    preset = find_preset(request.model)
+    if not settings.reads_glosses:
+        with without_weights(settings):
+            outline = preset.network(settings, ["A"], layout)
+        train, dev = _of_usable_length(outline, settings, fps, store, train, dev)
 
     start = init.load_network() if init else None
-    clips = [[(store[each.id].digest, store[each.id].fps, each.gloss) for each in part] for part in (train, dev)]
+    clips = [
+        [(store[each.id].digest, store[each.id].fps, each.gloss, *[each.text] * bool(preset.language)) for each in part]
+        for part in (train, dev)
+    ]
     recipe = Recipe(
         model=request.model,
         settings=msgspec.to_builtins(settings),
@@ -79,22 +92,28 @@ def prepare_run(
         init=xxhash.xxh3_128_hexdigest(init.weights_file.read_bytes()) if init else None,
     )
     vocabulary = sorted({gloss for sample in train for gloss in sample.gloss})
-    info = RunInfo(recipe=recipe, vocabulary=vocabulary, layout=layout, fps=fps, version=__version__)
+    info = RunInfo(
+        recipe=recipe, vocabulary=vocabulary, layout=layout, fps=fps, version=__version__, has_glosses=has_glosses
+    )
     run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
+    language = run.language() if run else None
     if run is None:
         refuse_overwrite(path, force, holding=CONTENTS)
+        if preset.language:
+            sentences = [Sentence(sample.gloss, str(sample.text)) for sample in train]
+            language = preset.language.learn(sentences, settings, dataset.language)
 
     torch.manual_seed(request.seed)
-    network = info.build()
+    network = info.build(language)
     if run is None or not (run.info.outcome or run.checkpoint_file.exists()):
         _carry_over(start, init.info, network, info) if init and start else network.load_pretrained()
     if run is None:
-        earlier = init.seen() if init else Seen(set(), set())
-        extents = {extent for sample in train for extent in dataset.extents(sample)}
-        run = Run.create(
-            path, info, Seen(earlier.extents | extents, earlier.sentences | {each.gloss for each in train})
-        )
-    return Model(run, network), train, dev
+        seen = init.seen() if init else Seen(set(), set())
+        seen.extents.update(extent for sample in train for extent in dataset.identity(sample))
+        seen.sentences.update(sample.gloss for sample in train)
+        seen.translations.update((sample.gloss, str(sample.text)) for sample in train if language)
+        run = Run.create(path, info, seen, language)
+    return Model(run, network), train, list(dev)
 
 
 def _of_usable_length(
@@ -122,7 +141,7 @@ def _of_usable_length(
 
 def _resumable(path: Path, new: Recipe) -> Run:
     run = Run(path)
-    old = run.info.recipe
+    old = msgspec.structs.replace(run.info.recipe, settings=msgspec.to_builtins(run.info.settings))
     before, now = ({**msgspec.structs.asdict(recipe), **recipe.settings} for recipe in (old, new))
     keys = [key for key in now if key != "settings" and before.get(key) != now[key]]
     if old.model != new.model:
@@ -141,14 +160,17 @@ def _resumable(path: Path, new: Recipe) -> Run:
 
 @torch.no_grad()
 def _carry_over(start: Recogniser, start_info: RunInfo, network: Recogniser, info: RunInfo) -> None:
-    """Copy all the weights, and of the classifiers the rows of the glosses that both vocabularies have."""
-    known = start_info.classes
-    pairs = [(0, 0), *((at, known[gloss]) for gloss, at in info.classes.items() if gloss in known)]
-    rows, start_rows = (list(side) for side in zip(*pairs, strict=True))
-    weights = start.state_dict()
-    for name, fresh in network.state_dict().items():
-        if "classifier" in name:
-            fresh[rows] = weights[name][start_rows]
-            weights[name] = fresh
+    """Copy all the weights, and of those with a row for each gloss or piece of text the rows that both runs have."""
+    tables = {"classifier": (["", *start_info.vocabulary], ["", *info.vocabulary])}
+    if isinstance(start, Translator) and isinstance(network, Translator):
+        tables[PIECE_ROWS] = start.language.pieces, network.language.pieces
+    weights, fresh = start.state_dict(), network.state_dict()
+    for pattern, (before, now) in tables.items():
+        known = {name: at for at, name in enumerate(before)}
+        rows, start_rows = [at for at, name in enumerate(now) if name in known], [known[n] for n in now if n in known]
+        for name in filter(re.compile(pattern).search, fresh):
+            fresh[name].view(len(now), -1)[rows] = weights[name].view(len(before), -1)[start_rows]
+            weights[name] = fresh[name]
     network.load_state_dict(weights)
-    log.info(f"Starting from earlier weights, which know {len(rows) - 1:,} of the {len(info.vocabulary):,} glosses.")
+    shared = len(set(start_info.vocabulary) & set(info.vocabulary))
+    log.info(f"Starting from earlier weights, which know {shared:,} of the {len(info.vocabulary):,} glosses.")

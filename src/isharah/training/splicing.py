@@ -26,7 +26,7 @@ class Splicer:
     def __init__(self, clips: Sequence[Piece], signers: Sequence[str | None]) -> None:
         self.clips, self.signers = clips, signers
         # The frames at which each clip's signs end, or 0 while unknown: [clips, longest label].
-        self.ends = np.zeros((len(clips), max(len(clip.label) for clip in clips)), np.int64)
+        self.ends = np.zeros((len(clips), max(1, *(len(clip.label) for clip in clips))), np.int64)
         self._signs: dict[int, list[Piece]] = {}
         self._donors: dict[tuple[str | None, bool, bool], list[Piece]] = {}
 
@@ -34,7 +34,7 @@ class Splicer:
         """Find the signs of each clip that the model, whose log-probabilities these are, reads correctly."""
         self.ends[:] = 0
         for clip, log_probs in zip(self.clips, scores, strict=True):
-            if log_probs is not None and best_path(log_probs.numpy())[0] == clip.label:
+            if log_probs is not None and clip.label and best_path(log_probs.numpy())[0] == clip.label:
                 joins = [(end + start) / 2 for (_, end), (start, _) in pairwise(align(log_probs.numpy(), clip.label))]
                 ends = [*(round(join / len(log_probs) * clip.end) for join in joins), clip.end]
                 if all(a < b for a, b in pairwise([0, *ends])):

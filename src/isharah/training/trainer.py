@@ -7,10 +7,12 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import nn
 
 from isharah.core.errors import InputError
 from isharah.core.launch import own_cores, own_share, rank, world_size
@@ -19,12 +21,12 @@ from isharah.core.records import Sample
 from isharah.datasets.dataset import Store
 from isharah.inference.hardware import keep_freed_memory, training_dtype
 from isharah.inference.model import Model
-from isharah.inference.run import write_tensors
-from isharah.metrics.wer import count_errors, total
-from isharah.models.settings import VideoSettings
-from isharah.training.batches import Batch, batches_for
-from isharah.training.checkpoint import State, load_checkpoint, save_checkpoint
-from isharah.training.evaluation import measure_pace, predict_stored
+from isharah.inference.run import read_tensors, write_tensors
+from isharah.models.recogniser import Recogniser
+from isharah.models.translator import Translator
+from isharah.training.batches import Batch, VideoBatches, batches_for
+from isharah.training.checkpoint import State, load_checkpoint, load_state, save_checkpoint
+from isharah.training.evaluation import dev_score, measure_pace
 from isharah.training.metrics_log import MetricsLog
 from isharah.training.optimiser import build_optimisers, learning_rate
 from isharah.training.processes import gather, wait
@@ -37,58 +39,50 @@ _LOG_STEPS = 50
 _LOADERS = 8  # at most: threads that decode video ahead of a GPU
 
 
+class _Objective(nn.Module):
+    """Puts all of a loss inside `forward`, which is where several processes see what needs its gradient shared."""
+
+    def __init__(self, network: Recogniser) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *batch: Any) -> torch.Tensor:
+        return self.network.training_loss(*batch)
+
+
 class Trainer:
-    """Trains a run's network to the end of its schedule, going on from its checkpoint if it has one.
+    """Trains a run's network to the end of its last stage, going on from its checkpoint if it has one.
 
     Several processes keep the same `state`, and so take the same turns. Only the first writes.
     """
 
     def __init__(self, model: Model, store: Store, train: Sequence[Sample], dev: Sequence[Sample]) -> None:
-        self.model, self.store, self.dev = model, store, dev
-        self.run, self.settings, self.recipe = model.run, model.settings, model.run.info.recipe
-        self.accelerator = Accelerator(cpu=world_size() > 1 and not torch.cuda.is_available())
-        self.device = self.accelerator.device
-        self.dtype = training_dtype(self.device, self.settings)
-        self.network = self.accelerator.prepare_model(model.network)
-        self.optimisers = build_optimisers(model.network, self.settings, self.dtype)
-        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
-        self.batches = batches_for(store, train, model)
-        self.batches.augment.to(self.device)
-        self._saved = model.network, self.optimisers, torch.from_numpy(self.batches.splicer.ends)
+        self.model, self.store, self.train, self.dev = model, store, train, dev
+        self.run, self.recipe = model.run, model.run.info.recipe
+        stages = [stage for stage in model.settings.stages() if stage.share]
+        self.stages = [stages[-1]._replace(share=1)] if self.recipe.init else stages  # fine-tuning is the last alone
         checkpoint = self.run.checkpoint_file
-        self.state = load_checkpoint(checkpoint, *self._saved) if checkpoint.exists() else State()
-        self.batches.splicer.index()
+        self.state = load_state(checkpoint) if checkpoint.exists() else State()
+        self._enter(fresh=not checkpoint.exists())
+        if checkpoint.exists():
+            load_checkpoint(checkpoint, *self._saved)
+            self.batches.splicer.index()
         self._ticked, self._stop = time.monotonic(), threading.Event()
         self._stopping = False  # as all the processes have agreed
         keep_freed_memory()
 
     def fit(self, spent: float = 0, tensorboard: bool = False) -> None:
         """`spent` is the seconds that setting up took, which count against a budget of minutes."""
-        state = self.state
-        if state.step:
-            log.info(f"Resuming at {state.progress:.0%} of the schedule.")
+        if self.state.step:
+            log.info(f"Resuming at {self.state.progress:.0%} of {self.stage.name or 'the schedule'}.")
         self._ticked = time.monotonic() - spent
         self._tick()
-        saved = state.seconds
-        metrics = MetricsLog(self.run.path, state.log_bytes, state.step, tensorboard)
-        with closing(metrics), progress("Training", state.progress) as update, deferred_interrupt() as self._stop:
-            for batches in self.steps() if state.progress < 1 else ():
-                loss = self.step(batches)
-                if not state.batch or state.step % _LOG_STEPS == 0 or state.progress >= 1:
-                    self._log(metrics, loss=loss, learning_rate=learning_rate(self.settings, state.progress))
-                if self.dev and state.progress * _DEV_CHECKS >= state.checks + 1:
-                    self._check_dev(metrics)
-                best = "" if state.best_wer is None else f", dev WER {state.best_wer:.1f}"
-                update(state.progress, f"epoch {state.epochs_begun}, loss {loss:.2f}{best}")
-                if not rank() and (self._stopping or state.seconds - saved > _CHECKPOINT_SECONDS):
-                    save_checkpoint(self.run.checkpoint_file, state, *self._saved)
-                    saved = state.seconds
-                if self._stopping:
-                    wait()
-                    log.warning("Stopped, and saved. The same command resumes.")
-                    raise KeyboardInterrupt
-                if state.progress >= 1:
-                    break
+        metrics = MetricsLog(self.run.path, self.state.log_bytes, self.state.step, tensorboard)
+        with closing(metrics), deferred_interrupt() as self._stop:
+            self._fit_stage(metrics)
+            while self.state.stage + 1 < len(self.stages):
+                self._next_stage()
+                self._fit_stage(metrics)
         if not rank():
             self._finish()
         wait()
@@ -96,7 +90,7 @@ class Trainer:
     def steps(self) -> Iterator[list[Batch]]:
         """This process's batches for each update from here on. Each must be given to `step` before the next."""
         state, size = self.state, self.settings.accumulate * world_size()
-        is_ahead = isinstance(self.settings, VideoSettings) and self.device.type != "cpu"
+        is_ahead = isinstance(self.batches, VideoBatches) and self.device.type != "cpu"
         ahead = min(own_cores(), _LOADERS) if is_ahead else 0  # a CPU has no cores to spare
         with ThreadPoolExecutor(max(ahead, 1)) as pool:
             while True:
@@ -122,8 +116,9 @@ class Trainer:
         """One update. Its randomness depends on the seed, the step and the process alone."""
         state = self.state
         torch.manual_seed(int(np.random.default_rng([self.recipe.seed, state.step, rank()]).integers(2**63)))
-        if not self.model.network.training:
+        if not self.model.network.training:  # after a check
             self.network.train()
+        self.model.network.updates = state.step
         try:
             losses = [self._gradients(batch, len(batches), last=batch is batches[-1]) for batch in batches]
             self._update()
@@ -138,29 +133,89 @@ class Trainer:
         state.epoch += not state.batch
         took = self._tick()
         if self.recipe.minutes is None:
-            state.progress = state.epochs_done / self.settings.epochs
+            state.progress = state.epochs_done / max(1, round(self.settings.epochs * self.stage.share))
         else:  # what is left of the schedule is spread over what is left of the time
-            left = self.recipe.minutes * 60 - state.seconds - state.check_seconds
+            ends_at = self.recipe.minutes * 60 * sum(stage.share for stage in self.stages[: state.stage + 1])
+            left = ends_at - state.seconds - state.check_seconds
             state.progress = 1.0 if left <= took else state.progress + (1 - state.progress) * took / (left + took)
         return loss
+
+    def _enter(self, fresh: bool) -> None:
+        """Make ready for the stage that `state` is in."""
+        network, self.stage = self.model.network, self.stages[self.state.stage]
+        torch.manual_seed(self.recipe.seed)
+        network.enter(self.stage.name, fresh)
+        self.batches = batches_for(self.stage, self.store, self.train, self.model)
+        self.settings = self.batches.settings
+        trained = {id(weight) for _, weights in network.trained_by(self.settings) for weight in weights}
+        for weight in network.parameters() if len(self.model.settings.stages()) > 1 else ():
+            weight.requires_grad_(id(weight) in trained)
+        sharing = DistributedDataParallelKwargs(find_unused_parameters=isinstance(network, Translator))
+        self.accelerator = Accelerator(
+            cpu=world_size() > 1 and not torch.cuda.is_available(), kwargs_handlers=[sharing]
+        )
+        self.device = self.accelerator.device
+        self.dtype = training_dtype(self.device, self.settings)
+        self.network = self.accelerator.prepare_model(_Objective(network).train())
+        self.optimisers = build_optimisers(network, self.settings, self.dtype)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
+        self.batches.augment.to(self.device)
+        self._saved = network, self.optimisers, torch.from_numpy(self.batches.splicer.ends)
+
+    def _fit_stage(self, metrics: MetricsLog) -> None:
+        state, judge, saved = self.state, self.stage.judge, self.state.seconds
+        with progress(f"Training {self.stage.name}".strip(), state.progress) as update:
+            for batches in self.steps() if state.progress < 1 else ():
+                loss = self.step(batches)
+                if not state.batch or state.step % _LOG_STEPS == 0 or state.progress >= 1:
+                    self._log(metrics, loss=loss, learning_rate=self.optimisers[0].param_groups[0]["lr"])
+                if self.dev and judge and state.progress * _DEV_CHECKS >= state.checks + 1:
+                    self._check_dev(metrics, judge)
+                best = "" if state.best is None else f", dev {judge} {state.best:.1f}"
+                update(state.progress, f"epoch {state.epochs_begun}, loss {loss:.2f}{best}")
+                if not rank() and (self._stopping or state.seconds - saved > _CHECKPOINT_SECONDS):
+                    save_checkpoint(self.run.checkpoint_file, state, *self._saved)
+                    saved = state.seconds
+                if self._stopping:
+                    wait()
+                    log.warning("Stopped, and saved. The same command resumes.")
+                    raise KeyboardInterrupt
+                if state.progress >= 1:
+                    break
+
+    def _next_stage(self) -> None:
+        done = self.state
+        wait()
+        if done.best is not None:
+            self.model.network.load_state_dict(read_tensors(self.run.weights_file))
+            log.info(f"Finished {self.stage.name}, with dev {self.stage.judge} {done.best:.2f}.")
+        self.state = State(stage=done.stage + 1, step=done.step, seconds=done.seconds, log_bytes=done.log_bytes)
+        self._enter(fresh=True)
+        if not rank():
+            save_checkpoint(self.run.checkpoint_file, self.state, *self._saved)
+        self._tick()
 
     def _gradients(self, batch: Batch, count: int, last: bool) -> torch.Tensor:
         with nullcontext() if last else self.accelerator.no_sync(self.network):
             inputs = self.batches.augment(batch.inputs.to(self.device))
             with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-                output = self.network(inputs, batch.lengths)
-            loss = self.model.network.loss(output, batch.labels) / count
+                loss: torch.Tensor = self.network(inputs, batch.lengths, batch.labels) / count
             self.accelerator.backward(self.scaler.scale(loss))
         return loss.detach()
 
     def _update(self) -> None:
-        for optimiser in self.optimisers:
+        due = [
+            optimiser
+            for optimiser in self.optimisers
+            if any(weight.grad is not None for group in optimiser.param_groups for weight in group["params"])
+        ]
+        for optimiser in due:
             self.scaler.unscale_(optimiser)
         if self.settings.clip_norm:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip_norm, foreach=True)
-        for optimiser in self.optimisers:
+        for optimiser in due:
             for group in optimiser.param_groups:
-                group["lr"] = learning_rate(self.settings, self.state.progress)
+                group["lr"] = learning_rate(self.settings, self.state.progress, group["peak"])
             self.scaler.step(optimiser)
             optimiser.zero_grad()
         self.scaler.update()
@@ -188,31 +243,33 @@ class Trainer:
         state = self.state
         state.log_bytes = metrics.write(state.step, epoch=state.epochs_done, seconds=round(state.seconds, 2), **values)
 
-    def _check_dev(self, metrics: MetricsLog) -> None:
+    def _check_dev(self, metrics: MetricsLog, judge: str) -> None:
         state = self.state
         state.checks = int(state.progress * _DEV_CHECKS)
         minutes = self.recipe.minutes
-        if minutes and state.progress < 1 and state.check_seconds * _DEV_CHECKS > 0.15 * minutes * 60:
+        if (
+            minutes
+            and state.progress < 1
+            and state.check_seconds * _DEV_CHECKS > 0.15 * minutes * 60 * self.stage.share
+        ):
             return  # a short budget goes to training
         self.network.eval()
         measure_pace(self.model, self.store, self.batches.ids)
         for statistic in self.model.network.buffers() if world_size() > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # so that all score the very weights that the first saves
-        predictions = predict_stored(self.model, self.store, [sample.id for sample in self.dev], quiet=True)
-        wer = total(count_errors(sample.gloss, predictions[sample.id].glosses) for sample in self.dev).wer
-        if state.best_wer is None or wer <= state.best_wer:
-            state.best_wer, state.best_epoch = wer, state.epochs_begun
+        score = dev_score(self.model, self.store, self.dev, self.stage)
+        if state.best is None or (score <= state.best if judge == "WER" else score >= state.best):
+            state.best, state.best_epoch = score, state.epochs_begun
             if not rank():
                 write_tensors(self.run.weights_file, self.model.network.state_dict())
         state.check_seconds = self._tick()
-        self._log(metrics, dev_wer=wer)
+        self._log(metrics, **{f"dev_{judge.lower().replace('-', '')}": score})
 
     def _finish(self) -> None:
         state = self.state
         if self.dev:
-            outcome = (
-                f"Kept epoch {state.best_epoch} of {state.epochs_begun}, with the lowest dev WER, {state.best_wer:.2f}."
-            )
+            best = "lowest dev WER" if self.stage.judge == "WER" else f"highest dev {self.stage.judge}"
+            outcome = f"Kept epoch {state.best_epoch} of {state.epochs_begun}, with the {best}, {state.best:.2f}."
         else:
             self.network.eval()
             measure_pace(self.model, self.store, self.batches.ids)

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
+from operator import attrgetter
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.launch import rank
 from isharah.core.log import log
 from isharah.datasets.dataset import Dataset, load_dataset
-from isharah.metrics.scoring import Result, summarise
+from isharah.metrics.scoring import Result, Score
 from isharah.metrics.wer import total
 from isharah.reports.results import Cell, Results, write_results
 from isharah.workflows.predict import predict
@@ -53,17 +56,21 @@ def benchmark(
         refuse_overwrite(out, force, holding=["runs"])
     if not models or seeds < 1:
         raise InputError("A benchmark needs at least one model and one seed.")
-    references = {name: _references(dataset, name) for name in protocols or dataset.protocols}
-    if not references:
+    if not (names := [str(dataset.protocol_name(name)) for name in protocols or dataset.protocols]):
         raise InputError(f"{dataset.path} has no protocol. Add one with `isharah split`.")
-    others = [cell for name in references if published for cell in published_cells(dataset, name)]
+    others = [cell for name in names if published for cell in published_cells(dataset, name)]
     changes = _for_each(models, settings or {})
 
+    from isharah.models import PRESETS
     from isharah.training.processes import wait
 
+    writes = {model: bool(PRESETS[model].language) for model in changes}
+    by_kind = {(text, name): _references(dataset, name, text) for text in set(writes.values()) for name in names}
+    references = {(model, name): by_kind[writes[model], name] for model in changes for name in names}
+    others = [cell for cell in others if bool(cell.text) in writes.values()]
     trials: dict[tuple[str, str, str], list[_Trial]] = defaultdict(list)
     failed: dict[str, str] = {}
-    for model, protocol, seed in product(changes, references, range(seeds)):
+    for model, protocol, seed in product(changes, names, range(seeds)):
         name = f"{model}/{protocol}/seed-{seed}"
         log.info(f"Benchmarking {name}.")
         run = out / "runs" / name
@@ -80,19 +87,22 @@ def benchmark(
                 force=force,
             )
             parameters = trained.network.parameter_count()
-            for split, reference in references[protocol].items():
+            for split, reference in references[model, protocol].items():
                 if not (output := run / f"{split}.csv").exists():
                     predict(trained, dataset, protocol=protocol, split=split, out=output)
                     wait()
                 trial = _Trial(
-                    reference.judge(output), parameters, trained.run.info.seconds or 0, trained.signature(None)
+                    reference.judge(reference.read(output)),
+                    parameters,
+                    trained.run.info.seconds or 0,
+                    trained.signature(None),
                 )
                 trials[model, protocol, split].append(trial)
         except Exception as error:  # days of other runs shouldn't wait on this one, whatever went wrong
             failed[name] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             log.warning(f"{name} failed: {failed[name]}")
         results = Results(
-            [*(_cell(*key, own, references[key[1]][key[2]]) for key, own in trials.items()), *others], failed
+            [*(_cell(*key, own, references[key[:2]][key[2]]) for key, own in trials.items()), *others], failed
         )
         if not rank():
             (out / "runs").mkdir(parents=True, exist_ok=True)
@@ -100,12 +110,12 @@ def benchmark(
     return results
 
 
-def _references(dataset: Dataset, protocol: str) -> dict[str, Reference]:
-    splits = dataset.protocol(protocol).splits
-    labelled = [split for split in ("dev", "test") if any(each.gloss for each in dataset.pick(splits.get(split, ())))]
+def _references(dataset: Dataset, protocol: str, text: bool) -> dict[str, Reference]:
+    splits, label = dataset.protocol(protocol).splits, attrgetter("text" if text else "gloss")
+    labelled = [split for split in ("dev", "test") if any(map(label, dataset.pick(splits.get(split, ()))))]
     if not labelled:
         raise InputError(f"The protocol '{protocol}' has no labelled dev or test clips to score.")
-    return {split: Reference(dataset, protocol, split, None) for split in labelled}
+    return {split: Reference(dataset, protocol, split, text=text) for split in labelled}
 
 
 def _for_each(models: Sequence[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -125,17 +135,13 @@ def _for_each(models: Sequence[str], settings: Mapping[str, Any]) -> dict[str, d
 
 
 def _cell(model: str, protocol: str, split: str, trials: list[_Trial], reference: Reference) -> Cell:
-    score = summarise(
-        [result for trial in trials for result in trial.results], reference.unit, None, trials[0].decoding
-    )
-    return Cell(
-        model,
-        protocol,
-        split,
-        score.wer,
-        by_seed=[total(result.errors for result in trial.results).wer for trial in trials],
-        interval=score.interval,
-        parameters=trials[0].parameters,
-        minutes=mean(trial.seconds for trial in trials) / 60,
-        signature=score.signature,
-    )
+    score = reference.summarise([result for trial in trials for result in trial.results], None, trials[0].decoding)
+    minutes = mean(trial.seconds for trial in trials) / 60
+    cell = Cell(model, protocol, split, parameters=trials[0].parameters, minutes=minutes, signature=score.signature)
+    if isinstance(score, Score):
+        by_seed = [total(result.errors for result in trial.results).wer for trial in trials]
+        return replace(cell, wer=score.wer, by_seed=by_seed, interval=score.interval)
+    assert reference.scorer is not None
+    seeds = [reference.scorer.scores(trial.results) for trial in trials]
+    text = {key: mean(scores[key] for scores in seeds) for key in seeds[0]}
+    return replace(cell, text=text, by_seed=[each["bleu4"] for each in seeds], interval=score.intervals.get("bleu4"))

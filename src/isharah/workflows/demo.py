@@ -13,7 +13,8 @@ from isharah.datasets.importers import import_dataset
 from isharah.datasets.synthetic import FPS, SyntheticSigners
 from isharah.formats.table import format_csv
 from isharah.metrics.scoring import Score
-from isharah.workflows.predict import evaluate
+from isharah.metrics.translation import TextScore
+from isharah.workflows.evaluate import evaluate
 from isharah.workflows.train import train
 
 NOTICE = "The signers are synthetic and their signs are made up, so this score says nothing about real signing."
@@ -35,7 +36,7 @@ _FOODS = {"خبز": "الخبز", "تفاحه": "تفاحة", "سمك": "الس�
 
 
 class Demo(msgspec.Struct, frozen=True):
-    score: Score
+    score: Score | TextScore
     commands: list[str]  # that the demo stood for
     notice: str = NOTICE
 

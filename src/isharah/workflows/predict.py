@@ -1,10 +1,12 @@
-"""Running a model over datasets and files, and scoring it."""
+"""Running a model over datasets and files."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from isharah.core.errors import InputError, about, raise_all, some
 from isharah.core.extents import Extents
@@ -13,17 +15,18 @@ from isharah.core.launch import rank
 from isharah.core.log import log, track
 from isharah.core.records import Clip, Poses, Prediction, Sample, Video, with_default_fps
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
-from isharah.datasets.transcripts import read_sentences
+from isharah.datasets.transcripts import read_sentences, read_transcripts
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.predictions import check_destination, write_predictions
-from isharah.metrics.scoring import Score, Unit, judge, summarise
+from isharah.formats.table import TABLE_SUFFIXES
 from isharah.workflows.extract import loose_clips, track_videos
-from isharah.workflows.report import write_error_report
-from isharah.workflows.score import Reference
 from isharah.workflows.stores import filled_store
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
+    from isharah.inference.run import Seen
+
+_GLOSS_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".json", ".stm", ".ctm", ".trn")
 
 
 def predict(
@@ -39,6 +42,7 @@ def predict(
 ) -> list[Prediction]:
     """Read a dataset, or any number of videos, keypoint files and folders of them.
 
+    A `gloss-to-text` model reads a dataset's glosses, or tables of them such as a recogniser wrote.
     A dataset is read whole, unless a protocol or a split is named or `out` is a submission zip; the
     split is then test by default. `fps` is the frame rate of files that don't state their own.
     """
@@ -59,15 +63,19 @@ def predict(
     if datasets:
         dataset = load_dataset(datasets[0])
         samples = dataset.split(split, protocol) if split else list(dataset.samples.values())
-        model = _load(run)
-        predictions = _predict_samples(model, dataset, samples, split, listed)
+        model = open_model(run)
+        predictions = predict_samples(model, dataset, samples, split, listed, model.run.seen())
         if len({sample.original_id for sample in samples}) == len(samples):
-            predictions = [
-                Prediction(each.glosses, sample.original_id) for each, sample in zip(predictions, samples, strict=True)
-            ]
+            predictions = [replace(each, id=own.original_id) for each, own in zip(predictions, samples, strict=True)]
+    elif all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
+        rows = [row for source in sources for row in read_transcripts(Path(str(source))).samples]
+        model = open_model(run)
+        if not model.settings.reads_glosses:
+            raise InputError(f"{model.run.path} reads signing, and {sources[0]} is a table. `isharah import` it first.")
+        predictions = list(model.predict_many((row.id, row.gloss) for row in rows))
     else:
         clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=True)
-        model = _load(run)
+        model = open_model(run)
         by_id = {each.id: each for each in model.predict_many(_read_files(model, clips, fps), listed)}
         predictions = [by_id[name] for name in clips]
     if out and not rank():
@@ -75,39 +83,7 @@ def predict(
     return predictions
 
 
-def evaluate(
-    run: "StrPath | Model",
-    dataset: StrPath | Dataset,
-    *,
-    protocol: str | None = None,
-    split: str = "test",
-    sentences: StrPath | None = None,
-    cleanup: str | None = None,
-    resample: Unit | None = None,
-    html: StrPath | None = None,
-    video: bool = False,
-    force: bool = False,
-) -> Score:
-    """Predict a split and score it. A dev or test split that trained the run is refused.
-
-    `html` is where to write an error report, which shows signers' video only if `video` is true.
-    """
-    if html:
-        refuse_overwrite(Path(html), force, inputs=[sentences])
-    dataset = load_dataset(dataset)
-    truth = Reference(dataset, protocol, split, cleanup)
-    listed = read_sentences(Path(sentences)) if sentences else None
-    model = _load(run)
-    predictions = _predict_samples(model, dataset, truth.samples, split, listed)
-    results = judge(truth.samples, {str(each.id): tuple(each.glosses) for each in predictions}, cleanup)
-    summary = summarise(results, resample or truth.unit, cleanup, model.signature(listed))
-    if html and not rank():
-        title = f"{model.run.path.resolve().name} on {truth.name}"
-        write_error_report(Path(html), title, summary, results, dataset, model.run.seen().sentences, video)
-    return summary
-
-
-def _load(run: "StrPath | Model") -> "Model":
+def open_model(run: "StrPath | Model") -> "Model":
     from isharah.inference.model import load_model  # torch takes seconds, so mistakes are caught before it
     from isharah.training.processes import connect
 
@@ -115,12 +91,13 @@ def _load(run: "StrPath | Model") -> "Model":
     return load_model(run)
 
 
-def _predict_samples(
+def predict_samples(
     model: "Model",
     dataset: Dataset,
     samples: Sequence[Sample],
     split: str | None,
     sentences: list[str] | None,
+    seen: "Seen",
 ) -> list[Prediction]:
     from isharah.training.evaluation import predict_stored
 
@@ -131,8 +108,8 @@ def _predict_samples(
     # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
     if layout and store.layout and store.layout.points != layout.points and not all(each.video for each in present):
         raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
-    trained = Extents(model.run.seen().extents if split != "train" else ())
-    if leaked := [sample.id for sample in samples if trained.repeat_any(dataset.extents(sample))]:
+    trained = Extents(seen.extents if split != "train" else ())
+    if leaked := [sample.id for sample in samples if trained.repeat_any(dataset.identity(sample))]:
         clips = f"{len(leaked):,} of the {len(samples):,} {split or 'listed'} clips"
         fact = f"{clips} trained {model.run.path} or a run that it started from ({some(leaked, 3)})"
         if split:
@@ -141,7 +118,7 @@ def _predict_samples(
     if absent := [sample.id for sample in samples if sample.id not in store]:
         log.warning(f"{len(absent):,} clips have no {store.holds}, so they get no glosses: {some(absent)}.")
     by_id = predict_stored(model, store, [sample.id for sample in present], sentences)
-    return [by_id.get(sample.id) or Prediction([], sample.id) for sample in samples]
+    return [by_id.get(sample.id) or Prediction([], sample.id, "" if model.translates else None) for sample in samples]
 
 
 def _read_files(model: "Model", paths: dict[str, Path], fps: float | None) -> Iterator[tuple[str, Clip]]:

@@ -12,12 +12,14 @@ def describe_presets(classes: int) -> dict[str, dict[str, Any]]:
     """Each preset's summary, parameter count and settings, for data of Isharah-2000's size and layout."""
     if not 2 <= classes <= 100_000:
         raise InputError(f"--classes counts the blank and the glosses, and must be from 2 to 100,000, not {classes}.")
+    from isharah.inference.hardware import without_weights
     from isharah.models import ISHARAH_2000, PRESETS
 
     described = {}
     for name, preset in PRESETS.items():
         settings = preset.settings(ISHARAH_2000)
-        parameters = preset.build(settings, classes, ISHARAH86).parameter_count()
+        with without_weights(settings):
+            parameters = preset.network(settings, list(map(str, range(1, classes))), ISHARAH86).parameter_count()
         described[name] = {
             "parameters": parameters,
             "summary": preset.summary,

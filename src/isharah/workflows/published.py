@@ -1,4 +1,4 @@
-"""Table 4 of the Isharah paper (Alyami et al., arXiv 2506.03615), to show beside our own results."""
+"""Tables 4 and 5 of the Isharah paper (Alyami et al., arXiv 2506.03615), to show beside our own results."""
 
 from itertools import product
 
@@ -17,6 +17,19 @@ _WER = {
     "swin-mstp": (13.2, 28.4, 17.9, 26.6, 26.3, 36.2, 78.6, 73.8, 73.5, 66.1, 47.0, 38.9),
     "slowfastsign": (53.1, 56.4, 19.0, 32.1, 24.3, 27.4, 81.5, 76.4, 65.5, 56.2, 54.0, 45.5),
 }
+_TEXT_SCORES = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l")
+_TRANSLATION = {  # by size, signer-independent: dev, then test
+    "mmtlb": {
+        500: ((71.8, 70.8, 68.0, 66.1, 72.3), (51.3, 49.9, 48.3, 45.4, 52.6)),
+        1000: ((67.0, 63.1, 62.2, 60.6, 68.8), (48.8, 47.0, 45.0, 42.5, 50.2)),
+        2000: ((64.3, 61.5, 60.9, 59.2, 65.2), (41.8, 40.9, 38.7, 34.9, 42.9)),
+    },
+    "gfslt-vlp": {
+        500: ((68.0, 66.3, 65.3, 64.8, 69.1), (47.8, 45.8, 44.6, 43.4, 49.5)),
+        1000: ((61.0, 59.1, 57.8, 56.6, 62.8), (44.3, 42.0, 40.6, 39.4, 45.1)),
+        2000: ((58.7, 56.6, 55.2, 54.0, 60.7), (34.5, 32.4, 31.0, 30.2, 35.8)),
+    },
+}
 
 
 def published_cells(dataset: Dataset, name: str) -> list[Cell]:
@@ -32,4 +45,9 @@ def published_cells(dataset: Dataset, name: str) -> list[Cell]:
         for model, scores in _WER.items()
         for (*task, split), wer in zip(_COLUMNS, scores, strict=True)
         if task == [protocol.apart, size]
+    ] + [
+        Cell(model, name, split, published=True, text=dict(zip(_TEXT_SCORES, scores, strict=True)))
+        for model, by_size in _TRANSLATION.items()
+        for split, scores in zip(("dev", "test"), by_size[size], strict=True)
+        if protocol.apart == "signers"
     ]

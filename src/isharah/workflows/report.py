@@ -10,6 +10,7 @@ from isharah.core.records import Video
 from isharah.core.text import Glosses
 from isharah.datasets.dataset import Dataset
 from isharah.metrics.scoring import Result, Score
+from isharah.metrics.translation import TextScore, TextScorer
 
 _ILLUSTRATED = 12  # clips
 
@@ -17,11 +18,12 @@ _ILLUSTRATED = 12  # clips
 def write_error_report(
     path: Path,
     title: str,
-    score: Score,
+    score: Score | TextScore,
     results: Sequence[Result],
     dataset: Dataset | None,
-    seen: Set[Glosses] | None,
+    seen: Set[Glosses | str] | None,
     with_video: bool,
+    scorer: TextScorer | None,
 ) -> None:
     """`seen` is the training sentences, where they are known."""
     from isharah.reports.errors import worst_first, write_errors
@@ -31,7 +33,7 @@ def write_error_report(
     videos = {each.id: clip for each in shown if with_video and each.video and (clip := _encoded(each.video))}
     if with_video and shown and not videos:
         log.warning("These clips have no video to put in the report.")
-    write_errors(path, title, score, results, seen, poses, videos)
+    write_errors(path, title, score, results, seen, poses, videos, scorer)
     log.info(f"Wrote the report to {path}.")
 
 

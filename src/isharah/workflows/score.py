@@ -1,6 +1,6 @@
 """Scoring and comparing any system's output. No model is loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from isharah.core.errors import InputError
@@ -9,6 +9,7 @@ from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset, Protocol, is_dataset, load_dataset
 from isharah.datasets.transcripts import Transcripts, labelled, matched, read_transcripts
 from isharah.metrics.scoring import Comparison, Result, Score, Unit, contrast, judge, summarise
+from isharah.metrics.translation import Rouge, TextComparison, TextScore, TextScorer, Tokenize
 from isharah.workflows.report import write_error_report
 
 _ENOUGH_SIGNERS = 5  # with fewer, a bootstrap over signers gives far too narrow an interval
@@ -20,29 +21,31 @@ def score(
     *,
     protocol: str | None = None,
     split: str | None = None,
+    text: bool = False,
     cleanup: str | None = None,
+    tokenize: Tokenize | None = None,
+    rouge: Rouge | None = None,
     resample: Unit | None = None,
     html: StrPath | None = None,
     video: bool = False,
     force: bool = False,
-) -> Score:
+) -> Score | TextScore:
     """The WER of `hypothesis`, a file, against `reference`: a file, or a split of a dataset (by default test).
 
-    `html` is where to write an error report, which shows signers' video only if `video` is true.
+    With `text`, the BLEU, ROUGE-L and chrF of its text. `html` is where to write an error report,
+    which shows signers' video only if `video` is true.
     """
     if html:
         refuse_overwrite(Path(html), force, inputs=(reference, hypothesis))
-    truth = Reference(reference, protocol, split, cleanup)
-    results = truth.judge(Path(hypothesis))
-    summary = summarise(results, resample or truth.unit, cleanup)
+    truth = Reference(reference, protocol, split, cleanup, text, tokenize, rouge)
+    results = truth.judge(truth.read(Path(hypothesis)))
+    summary = truth.summarise(results, resample)
     if html:
-        seen = (
-            {each.gloss for each in truth.dataset.pick(truth.protocol.train)}
-            if truth.dataset and truth.protocol and truth.dataset.protocols
-            else None
-        )
+        dataset, seen = truth.dataset, None
+        if dataset and truth.protocol and dataset.protocols:
+            seen = {getattr(each, truth.label) for each in dataset.pick(truth.protocol.train)}
         title = f"{Path(hypothesis).name} against {truth.name}"
-        write_error_report(Path(html), title, summary, results, truth.dataset, seen, video)
+        write_error_report(Path(html), title, summary, results, dataset, seen, video, truth.scorer)
     return summary
 
 
@@ -53,12 +56,17 @@ def compare(
     *,
     protocol: str | None = None,
     split: str | None = None,
+    text: bool = False,
     cleanup: str | None = None,
+    tokenize: Tokenize | None = None,
+    rouge: Rouge | None = None,
     resample: Unit | None = None,
-) -> Comparison:
-    """Test whether two systems' WERs on the same clips differ by more than chance."""
-    truth = Reference(reference, protocol, split, cleanup)
-    return contrast(truth.judge(Path(a)), truth.judge(Path(b)), resample or truth.unit, cleanup)
+) -> Comparison | TextComparison:
+    """Test whether two systems' scores on the same clips differ by more than chance."""
+    truth = Reference(reference, protocol, split, cleanup, text, tokenize, rouge)
+    first, second = (truth.judge(truth.read(Path(output))) for output in (a, b))
+    unit = resample or truth.unit
+    return truth.scorer.contrast(first, second, unit) if truth.scorer else contrast(first, second, unit, cleanup)
 
 
 def _natural_unit(protocol: Protocol | None, samples: Sequence[Sample]) -> Unit:
@@ -80,7 +88,19 @@ def _check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[
 class Reference:
     """What outputs are held against."""
 
-    def __init__(self, source: StrPath | Dataset, protocol: str | None, split: str | None, cleanup: str | None) -> None:
+    def __init__(
+        self,
+        source: StrPath | Dataset,
+        protocol: str | None,
+        split: str | None,
+        cleanup: str | None = None,
+        text: bool = False,
+        tokenize: Tokenize | None = None,
+        rouge: Rouge | None = None,
+    ) -> None:
+        if not text and (tokenize or rouge):
+            raise InputError("--tokenize and --rouge are for text, and glosses are being scored.")
+        self.label = "text" if text else "gloss"
         self.dataset, self.protocol, self.cleanup = None, None, cleanup
         if isinstance(source, Dataset) or is_dataset(Path(source)):
             self.dataset = load_dataset(source)
@@ -91,11 +111,23 @@ class Reference:
         elif protocol or split:
             raise InputError(f"--protocol and --split choose from a dataset, and {source} is not one.")
         else:
-            self.name, self.transcripts = Path(source).name, read_transcripts(Path(source))
-        self.samples = labelled(self.transcripts)
+            self.name, self.transcripts = Path(source).name, read_transcripts(Path(source), label=self.label)
+        self.samples = labelled(self.transcripts, self.label)
         self.unit = _natural_unit(self.protocol, self.samples)
+        self.scorer = TextScorer(self.samples, cleanup, tokenize, rouge or "1.2") if text else None
         _check_cleanup(cleanup, self.dataset.language if self.dataset else None, self.samples)
 
-    def judge(self, hypothesis: Path) -> list[Result]:
-        hypotheses = matched(self.transcripts, read_transcripts(hypothesis, self.transcripts))
-        return judge(self.samples, hypotheses, self.cleanup)
+    def read(self, hypothesis: Path) -> dict[str, Sample]:
+        return matched(self.transcripts, read_transcripts(hypothesis, self.transcripts, self.label))
+
+    def judge(self, outputs: Mapping[str, Sample]) -> list[Result]:
+        if self.scorer:
+            return self.scorer.judge({name: output.text or "" for name, output in outputs.items()})
+        return judge(self.samples, {name: output.gloss for name, output in outputs.items()}, self.cleanup)
+
+    def summarise(
+        self, results: Sequence[Result], unit: Unit | None = None, decoding: str | None = None
+    ) -> Score | TextScore:
+        if self.scorer:
+            return self.scorer.summarise(results, unit or self.unit, decoding)
+        return summarise(results, unit or self.unit, self.cleanup, decoding)

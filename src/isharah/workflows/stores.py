@@ -10,6 +10,7 @@ from isharah.core.log import log, track
 from isharah.core.records import Sample, Video
 from isharah.datasets.dataset import Dataset, Store
 from isharah.datasets.frames import FrameCache, write_frames
+from isharah.datasets.glosses import GlossStore
 from isharah.workflows.extract import extract_samples
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ def filled_store(dataset: Dataset, samples: Sequence[Sample], settings: "Setting
     from isharah.models.settings import VideoSettings
     from isharah.training.processes import gather
 
+    if settings.reads_glosses:
+        return GlossStore(samples)
     store = dataset.frames(settings.stored_size) if isinstance(settings, VideoSettings) else dataset.keypoints
     if lacking := gather([sample for sample in samples if sample.video and sample.id not in store])[0]:
         if isinstance(store, FrameCache):

@@ -72,21 +72,23 @@ def train(
     connect()
     with nullcontext() if rank() else _only_trainer(path):
         paused = time.monotonic()
-        store = filled_store(dataset, [each for each in dataset.pick(train_ids + dev_ids) if each.gloss], unsized)
+        labelled = [each for each in dataset.pick(train_ids + dev_ids) if all(getattr(each, n) for n in unsized.NEEDS)]
+        store = filled_store(dataset, labelled, unsized)
         started += time.monotonic() - paused  # extraction is no part of the budget
-        samples = trainable(dataset, store, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test))
-        dev = labelled_and_stored(store, dataset.pick(dev_ids), "dev")
+        samples = trainable(dataset, store, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test), unsized)
+        dev = labelled_and_stored(store, dataset.pick(dev_ids), unsized, "dev")
         with first_goes_first():
             untrained, samples, dev = prepare_run(path, request, dataset, store, samples, dev, force and not rank())
         if untrained.run.info.outcome:
             log.info(f"{path} has already finished.")
         else:
-            trainer = Trainer(untrained, store, samples, dev)
             weights = untrained.network.parameter_count()
+            trainer = Trainer(untrained, store, samples, dev)
             budget = f"{minutes:g} minutes" if minutes else f"{untrained.settings.epochs} epochs"
+            glosses = f" and {len(untrained.vocabulary):,} glosses" if untrained.run.info.has_glosses else ""
             log.info(
-                f"Training '{request.model}' ({weights:,} parameters) on {len(samples):,} clips and "
-                f"{len(untrained.vocabulary):,} glosses for {budget}, on {trainer.device}."
+                f"Training '{request.model}' ({weights:,} parameters) on {len(samples):,} clips{glosses} "
+                f"for {budget}, on {trainer.device}."
             )
             trainer.fit(time.monotonic() - started, tensorboard)
     return load_model(path)

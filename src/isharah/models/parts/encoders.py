@@ -1,17 +1,26 @@
 """Frame encoders that timm defines and has weights for."""
 
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from isharah.core.errors import InputError
 from isharah.core.log import log
 from isharah.models.parts.gates import Correlation, SelfEmphasis
+from isharah.models.parts.temporal import EDGE, with_edges
 from isharah.models.parts.time_conv import Lengths, recomputed
+from isharah.models.recogniser import Pictures
 from isharah.models.settings import VideoSettings
+
+IMAGENET_RESNET = "resnet18.tv_in1k"
+
+_EVALUATED_AT_ONCE = 128  # frames, by an encoder that sees each alone
 
 
 class FrameEncoder(nn.Module):
@@ -19,10 +28,36 @@ class FrameEncoder(nn.Module):
 
     outputs: int
     sees_neighbours = False  # if not, a frame that occurs twice is encoded once
-    pixel_mean, pixel_deviation = 127.5, 127.5
+    pixel_mean: float | tuple[float, ...] = 127.5  # one for all colours, or for red, green and blue
+    pixel_deviation: float | tuple[float, ...] = 127.5
+
+    def start_from(self, setting: str, default: str | None) -> None:
+        if source := {"default": default, "none": None}.get(setting, setting):
+            self.load_pretrained(source)
+        else:
+            log.warning("The frame encoder starts from random weights. Name better ones with --set pretrained=FILE.")
 
     def load_pretrained(self, source: str) -> None:
         raise NotImplementedError
+
+    def encode(self, pictures: Pictures, lengths: Lengths, edge: int = EDGE) -> tuple[Tensor, list[int]]:
+        """[frames, channels, 1, 1], with each clip's edge copies, and the lengths that those make."""
+        edges, padded = with_edges(lengths, edge)
+        order = pictures.order[edges].to(pictures.pixels.device)
+        if self.sees_neighbours:
+            features = self(self.scaled(pictures.pixels[order]), padded)
+        else:
+            chunks = [pictures.pixels] if self.training else pictures.pixels.split(_EVALUATED_AT_ONCE)
+            features = torch.cat([self(self.scaled(chunk), ()) for chunk in chunks])[order]
+        return features[..., None, None], padded
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        """From bytes [frames, height, width, 3], whose order in memory is already channels-last."""
+        mean, deviation = (
+            torch.tensor(each, device=pixels.device) if isinstance(each, tuple) else each
+            for each in (self.pixel_mean, self.pixel_deviation)
+        )
+        return pixels.float().sub_(mean).div_(deviation).permute(0, 3, 1, 2)
 
 
 class _TimmEncoder(FrameEncoder):
@@ -101,3 +136,11 @@ class Swin(_TimmEncoder):
 
 def swin_name(size: str) -> str:
     return f"swin_{size}_patch4_window7_224.ms_in1k"
+
+
+def read_checkpoint(path: Path) -> dict[str, Tensor]:
+    try:
+        content: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        return {key: tensor for key, tensor in content.get("model_state", content).items() if torch.is_tensor(tensor)}
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError):
+        raise InputError(f"{path} is not a PyTorch or safetensors file of plain weights.") from None

@@ -1,19 +1,15 @@
 """SlowFast ResNet-101 with SlowFastSign's two-way fusion."""
 
-import pickle
 import re
 from pathlib import Path
-from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
-from isharah.models.parts.encoders import FrameEncoder
+from isharah.models.parts.encoders import FrameEncoder, read_checkpoint
 from isharah.models.parts.time_conv import Lengths, TimeConv, he_normal, recomputed
 from isharah.models.settings import VideoSettings
 
@@ -126,7 +122,7 @@ class SlowFast(FrameEncoder):
         """
         own = self.state_dict()
         loaded: dict[str, Tensor] = {}
-        for key, tensor in _read_checkpoint(Path(source)).items():
+        for key, tensor in read_checkpoint(Path(source)).items():
             for pattern, replacement in _RENAMES:
                 key = re.sub(pattern, replacement, key)
             if key in own and tensor.ndim:
@@ -145,11 +141,3 @@ class SlowFast(FrameEncoder):
         log.info(
             f"Loaded {len(loaded):,} tensors from {source}: both paths whole. {fresh:,} weights of the fusions are new."
         )
-
-
-def _read_checkpoint(path: Path) -> dict[str, Tensor]:
-    try:
-        content: Any = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-        return {key: tensor for key, tensor in content.get("model_state", content).items() if torch.is_tensor(tensor)}
-    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError):
-        raise InputError(f"{path} is not a PyTorch or safetensors file of plain weights.") from None

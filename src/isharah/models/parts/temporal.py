@@ -13,12 +13,12 @@ WIDTH = 1024
 EDGE = 6  # copies of a clip's first frame in front, and at least as many of its last behind
 
 
-def with_edges(lengths: Lengths) -> tuple[Tensor, list[int]]:
+def with_edges(lengths: Lengths, edge: int = EDGE) -> tuple[Tensor, list[int]]:
     """Indices into packed clips that add the edge copies, up to a multiple of four, and the new lengths."""
-    padded = [(length + 3) // 4 * 4 + 2 * EDGE for length in lengths]
+    padded = [(length + 3) // 4 * 4 + 2 * edge for length in lengths]
     starts = accumulate(lengths, initial=0)
     frames = [
-        (torch.arange(size) - EDGE).clamp(0, length - 1) + start
+        (torch.arange(size) - edge).clamp(0, length - 1) + start
         for size, length, start in zip(padded, lengths, starts, strict=False)
     ]
     return torch.cat(frames), padded
@@ -85,11 +85,11 @@ class LiftPool(nn.Module):
 class TemporalStack(nn.Module):
     """Twice: an unpadded convolution, batch norm, ReLU, and pooling by two."""
 
-    def __init__(self, inputs: int, kernel: int = 5, lifting: bool = False) -> None:
+    def __init__(self, inputs: int, kernel: int = 5, lifting: bool = False, width: int = WIDTH) -> None:
         super().__init__()
-        self.convs = nn.ModuleList(over_time(width, WIDTH, kernel, pad=False) for width in (inputs, WIDTH))
-        self.norms = nn.ModuleList(nn.BatchNorm2d(WIDTH) for _ in range(2))
-        self.pools = nn.ModuleList(LiftPool(WIDTH) if lifting else MaxPool() for _ in range(2))
+        self.convs = nn.ModuleList(over_time(before, width, kernel, pad=False) for before in (inputs, width))
+        self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in range(2))
+        self.pools = nn.ModuleList(LiftPool(width) if lifting else MaxPool() for _ in range(2))
         self.kernel = kernel
 
     def forward(self, x: Tensor, lengths: Lengths) -> Pooled:
