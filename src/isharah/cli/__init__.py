@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from isharah import __version__
-from isharah.cli import data, models, scores
+from isharah.cli import corpus, data, models, recordings, scores
 from isharah.core.errors import InputError
 from isharah.core.launch import rank
 from isharah.core.log import log
@@ -34,10 +34,15 @@ for command in (
     models.evaluate,
     models.predict,
     models.benchmark,
+    recordings.cut,
+    recordings.check,
+    recordings.align,
     scores.score,
     scores.compare,
 ):
     app.command()(command)
+app.add_typer(corpus.app, name="corpus")
+app.command()(corpus.studio)
 
 
 def _print_version(asked: bool) -> None:

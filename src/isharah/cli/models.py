@@ -10,6 +10,7 @@ from isharah.cli.common import (
     Cleanup,
     DatasetPath,
     Force,
+    Fps,
     Html,
     Json,
     Protocol,
@@ -23,6 +24,7 @@ from isharah.cli.common import (
     print_score,
     print_table,
 )
+from isharah.cli.corpus import Port, demo_studio
 from isharah.core.errors import InputError
 from isharah.core.log import log
 
@@ -31,14 +33,19 @@ Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of 
 
 
 def demo(
-    out: Annotated[Path, Argument(help="The folder to make.")] = Path("isharah-demo"),
+    out: Annotated[Path | None, Argument(help="The folder to make: isharah-demo, or isharah-studio-demo.")] = None,
+    studio: Annotated[bool, Option("--studio", help="Open the studio on a filled example instead.")] = False,
+    port: Port = 8000,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Import, train and evaluate on a small synthetic corpus."""
+    if studio:
+        demo_studio(out or Path("isharah-studio-demo"), port, force)
+        return
     from isharah.workflows import demo as workflow
 
-    done = workflow.demo(out, force=force)
+    done = workflow.demo(out or "isharah-demo", force=force)
     if json:
         import msgspec
 
@@ -155,11 +162,9 @@ def predict(
     protocol: Protocol = None,
     split: Annotated[str | None, Option(metavar="S", help="train, dev or test; test if a protocol is named.")] = None,
     sentences: Sentences = None,
-    fps: Annotated[
-        float | None, Option(metavar="N", help="The frame rate of files that don't state their own.")
-    ] = None,
+    fps: Fps = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write .csv, .json, or .zip for a challenge submission.")
+        Path | None, Option(metavar="FILE", help="Write .csv, .json, .eaf, .llc, .srt, .vtt, or .zip for a challenge.")
     ] = None,
     force: Force = False,
     json: Json = False,

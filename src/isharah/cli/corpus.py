@@ -1,0 +1,253 @@
+"""Commands that build a corpus, and the studio."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option, Typer, confirm
+
+from isharah.cli.common import Force, Json, print_json, print_table
+from isharah.core.errors import InputError, some
+from isharah.core.log import log
+
+if TYPE_CHECKING:
+    from isharah.corpus.store import Corpus
+
+app = Typer(help="Collect, verify and release a corpus of your own.", no_args_is_help=True, rich_markup_mode=None)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="A corpus folder.")]
+Port = Annotated[int, Option(metavar="N", help="The studio's port; 0 takes any that is free.")]
+Url = Annotated[str | None, Option("--url", metavar="URL", help="The https address that people will open. Remembered.")]
+
+
+@app.command()
+def init(
+    folder: Folder,
+    name: Annotated[str | None, Option(metavar="TEXT", help="What pages and the datasheet call it.")] = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="Of the written text, such as ar.")] = None,
+    batch_size: Annotated[int, Option(metavar="N", help="Sentences that a signer records at a sitting.")] = 50,
+    json: Json = False,
+) -> None:
+    """Make an empty corpus."""
+    from shlex import quote
+
+    from isharah.corpus.store import Corpus
+
+    corpus = Corpus.create(folder, name=name, language=language, batch_size=batch_size)
+    if json:
+        print_json({"corpus": str(folder), "name": corpus.settings["name"]})
+    else:
+        print(f"Made {folder}. Open it with: isharah studio {quote(str(folder))}")
+
+
+@app.command()
+def add(
+    folder: Folder,
+    table: Annotated[Path, Argument(help="Columns id, text, and any of topic, gloss, source_text and source_gloss.")],
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Add sentences from a spreadsheet."""
+    from isharah.corpus.sentences import add_table
+
+    done = add_table(_open(folder), table, force=force)
+    if done.ignored:
+        log.warning(f"{table}: these columns are ignored: {some(done.ignored)}.")
+    if pairs := [f"{code} (of {earlier})" for code, earlier in done.duplicates.items()]:
+        log.warning(f"{table}: flagged as duplicates, for the same text or glosses: {some(pairs, 20)}.")
+    if json:
+        print_json(done)
+    else:
+        print(f"Sentences: {done.added:,} added, {done.changed:,} changed, {done.unchanged:,} already there.")
+
+
+@app.command()
+def invite(
+    folder: Folder,
+    role: Annotated[str | None, Option(metavar="R", help="signer, reviewer, annotator, expert or lead.")] = None,
+    name: Annotated[str, Option(metavar="TEXT", help="Only the team sees it.")] = "",
+    age: Annotated[int | None, Option(metavar="N")] = None,
+    gender: Annotated[Literal["female", "male", "other"] | None, Option()] = None,
+    hearing: Annotated[Literal["deaf", "hard-of-hearing", "hearing"] | None, Option()] = None,
+    phone: Annotated[str, Option(metavar="MODEL", help="The phone's make and model.")] = "",
+    again: Annotated[str | None, Option(metavar="PERSON", help="Replace the link of this code or name.")] = None,
+    url: Url = None,
+    qr: Annotated[Path | None, Option(metavar="FILE", help="Also save the QR code, as .png or .svg.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Add a person, and print their personal link."""
+    import segno
+
+    from isharah.core.files import atomic, refuse_overwrite
+    from isharah.corpus import people
+    from isharah.web.hosting import site_address
+
+    corpus, details = _open(folder), people.Details(name, age, gender, hearing, phone)
+    if bool(role) == bool(again) or (again and details != people.Details()):
+        raise InputError("Give --role and any details for a new person, or --again alone for a new link.")
+    if qr and qr.suffix.lower() not in (".png", ".svg"):
+        raise InputError(f"{qr}: a QR code is saved as .png or .svg.")
+    if qr:
+        refuse_overwrite(qr, force)
+    if url:
+        corpus.configure(public_url=site_address(url))
+    if again:
+        invitation = people.renew_link(corpus, people.find(corpus, again)["id"])
+    else:
+        invitation = people.invite(corpus, role or "", details)
+    log.info(f"The personal link of {invitation.code}. It is shown only now; send it to them alone.")
+    print_json(invitation) if json else print(invitation.link)
+    if qr:
+        with atomic(qr) as draft:
+            segno.make_qr(invitation.link).save(str(draft), scale=8, light="#fff")
+    elif sys.stderr.isatty():
+        segno.make_qr(invitation.link).terminal(sys.stderr, compact=True)
+
+
+@app.command()
+def revoke(folder: Folder, person: Annotated[str, Argument(help="A code or a name.")]) -> None:
+    """Stop a person's link from working. Their work stays."""
+    from isharah.corpus import people
+
+    found = people.find(corpus := _open(folder), person)
+    people.revoke_link(corpus, found["id"])
+    print(f"The link of {found['code']} no longer works.")
+
+
+@app.command()
+def status(folder: Folder, json: Json = False) -> None:
+    """Show progress by signer and stage."""
+    from isharah.corpus import progress
+
+    now = progress.status(_open(folder))
+    if json:
+        return print_json(now)
+    print(f"{now['sentences']:,} sentences: {now['references']:,} with a reference, {now['approved']:,} approved.")
+    print(f"{now['signers']:,} signers, {now['recordings']:,} recordings, {now['clips']:,} clips.")
+    rows = [
+        (
+            each["code"],
+            ",".join(each["allows"]) or "-",
+            *(f"{n:,}" for n in (each["waiting"], *each["stages"].values())),
+        )
+        for each in now["by_signer"]
+    ]
+    if rows:
+        print_table(("Signer", "Allows", "Preparing", *map(str.title, now["stages"])), rows, left=2)
+    for failure in now["failures"]:
+        log.warning(f"Recording {failure['id']} of {failure['person']}: {failure['error']}")
+    return None
+
+
+@app.command()
+def release(
+    folder: Folder,
+    out: Annotated[Path, Argument(help="The dataset folder to make.")],
+    audience: Annotated[
+        Literal["research", "public", "keypoints"], Option("--for", help="Only what signers allowed for this use.")
+    ],
+    isharah: Annotated[bool, Option("--isharah", help="Also write Isharah's own layout, in OUT/isharah.")] = False,
+    unapproved: Annotated[bool, Option("--unapproved", help="Include annotations that nobody has approved.")] = False,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Make a dataset of the accepted clips."""
+    from isharah.workflows import release as workflow
+
+    done = workflow.release(_open(folder), out, audience, isharah=isharah, unapproved=unapproved, force=force)
+    for cause, count in done.left_out.items():
+        log.warning(f"Left out {count:,} accepted clips, since {cause}.")
+    if json:
+        print_json(done)
+    else:
+        print(f"{out}: {done.clips:,} clips of {done.sentences:,} sentences by {done.signers} signers, for {audience}.")
+        print(f"Protocols: {', '.join(done.protocols) or 'none'}. Read {out / 'DATASHEET.md'} before you share it.")
+
+
+@app.command()
+def withdraw(
+    folder: Folder,
+    signer: Annotated[str, Argument(help="A code or a name.")],
+    yes: Annotated[bool, Option("--yes", help="Don't ask first, as it does at a terminal.")] = False,
+    json: Json = False,
+) -> None:
+    """Delete a person's videos, keypoints and details for good."""
+    from isharah.corpus import people, withdrawal
+
+    person = people.find(corpus := _open(folder), signer)
+    if not yes and sys.stdin.isatty():
+        confirm(f"Delete everything of {person['code']} {person['name']}".strip() + " for good?", abort=True, err=True)
+    done = withdrawal.withdraw(corpus, person["id"])
+    if json:
+        return print_json(done)
+    print(f"Deleted {done.recordings:,} recordings, {done.clips:,} clips and {done.models} models of {done.code}.")
+    print(
+        "These releases hold them; make each again and tell its users:" if done.releases else "No release holds them."
+    )
+    for each in done.releases:
+        print(f"  {each['path']} (for {each['purpose']}, {each['at']} UTC)")
+    for each in done.backups:
+        print(f"The backup {each['path']} holds them until you update it with `isharah corpus backup --force`.")
+    return None
+
+
+@app.command()
+def backup(
+    folder: Folder, out: Annotated[Path, Argument(help="The copy to make or update.")], force: Force = False
+) -> None:
+    """Copy the corpus, even while the studio runs."""
+    from isharah.corpus import backup as copying
+
+    copied = copying.backup(_open(folder), out, force=force)
+    print(f"{out} is up to date, with {copied:,} new videos. It opens as a corpus.")
+
+
+def studio(
+    folder: Folder,
+    port: Port = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen; this machine alone by default.")
+    ] = "127.0.0.1",
+    url: Url = None,
+    upload_limit: Annotated[
+        int | None, Option(metavar="MB", min=1, max=10**6, help="The largest video; 4000 at first. Remembered.")
+    ] = None,
+    workers: Annotated[int, Option(metavar="N", min=0, help="Processes that prepare videos; 0 for no such work.")] = 1,
+) -> None:
+    """Run a corpus's web app."""
+    from isharah.corpus.people import first_lead_link
+    from isharah.web.studio import serve
+
+    def announce() -> None:
+        log.info(f"The studio is at {corpus.settings['local_url']}. Stop it with Ctrl-C.")
+        if invitation := first_lead_link(corpus):
+            print(f"Open this link to enter as the lead: {invitation.link}", flush=True)
+        else:
+            log.info("People enter by their personal links. `isharah corpus invite --again lead` replaces a lost one.")
+
+    corpus = _open(folder)
+    serve(corpus, host=host, port=port, url=url, upload_limit=upload_limit, workers=workers, on_ready=announce)
+
+
+def demo_studio(folder: Path, port: int, force: bool) -> None:
+    import webbrowser
+
+    from isharah.web.studio import serve
+    from isharah.workflows import studio_demo
+
+    def announce() -> None:
+        links = studio_demo.fresh_links(corpus)
+        print_table(("Enter as", "Link"), links.items(), left=2)
+        print(f"\n{studio_demo.NOTICE} Stop with Ctrl-C.", flush=True)
+        if sys.stdout.isatty():
+            webbrowser.open(next(iter(links.values())))
+
+    corpus = studio_demo.demo_corpus(folder, force=force)
+    serve(corpus, port=port, on_ready=announce)
+
+
+def _open(folder: Path) -> "Corpus":
+    from isharah.corpus.store import Corpus
+
+    return Corpus(folder)

@@ -1,0 +1,1 @@
+"""A corpus in the making: its store, and the rules of consent, intake, review and annotation."""

@@ -1,0 +1,58 @@
+"""Serving an app safely: where it listens, which requests it refuses, and what its pages may load."""
+
+import socket
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import uvicorn
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp
+
+from isharah.core.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+SAFETY_HEADERS = {
+    "content-security-policy": "default-src 'self'; media-src 'self' blob:; img-src 'self' data:; "
+    "frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+def is_cross_site(request: HTTPConnection) -> bool:
+    """Whether a browser sent this for another site's page. Other clients send neither header."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """A listening socket and its address. Port 0 takes any that is free."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InputError(f"Can't listen on {host}, port {port}: {cause}. Choose another with --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small answer waits 40 ms
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return listener, f"http://{name}:{listener.getsockname()[1]}"
+
+
+def run(app: ASGIApp, listener: socket.socket) -> None:
+    """Serve until interrupted. Requests aren't logged, since an address can hold a secret."""
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, server_header=False, timeout_graceful_shutdown=3
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def site_address(url: str) -> str:
+    """Check an address that the user gave, and drop its last slash."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and url.rstrip("/").endswith(f"//{parts.netloc}"):
+            return url.rstrip("/")
+    raise InputError(f"--url takes an address with no path, such as https://signs.example.org, not '{url}'.")

@@ -1,0 +1,28 @@
+// One signer's clips in one stage, to go back to.
+import { h } from "/static/dom.js";
+import { number, t } from "/static/i18n.js";
+import { get, may } from "./api.js";
+import { chip, heading, link, pager, table, warnings } from "./ui.js";
+import { REASONS, STAGES } from "./words.js";
+
+export default async function clips({ params }) {
+  const { signer, total, rows } = await get("clips", params), stage = params.get("stage");
+  const row = (clip) => [
+    h("bdi", clip.code),
+    h("bdi", clip.text),
+    number(clip.seconds, { maximumFractionDigits: 1 }),
+    clip.doubt !== null && number(clip.doubt, { style: "percent" }),
+    [clip.reason && chip(REASONS[clip.reason].text, ".bad"), warnings(clip.warnings)],
+    [
+      may("review") && link(t("Open"), stage === "cut" ? `#/cuts?id=${clip.recording}&clip=${clip.id}` : `#/signing?id=${clip.id}`, ".small"),
+      may("annotate") && stage === "separate" && link(t("Annotate"), `#/annotate?of=clips&id=${clip.id}`, ".small"),
+    ],
+  ];
+  const go = (offset) => (params.set("offset", offset), (location.hash = `#/clips?${params}`));
+  return h(
+    ".stack",
+    heading(t("Signer {code}", { code: signer }), chip(STAGES[stage], ".info")),
+    table([t("Id"), t("Sentence"), t("Seconds"), t("Doubt"), t("Warnings"), ""], rows.map(row)),
+    pager(Number(params.get("offset")), total, go),
+  );
+}

@@ -1,0 +1,41 @@
+import { fill, h } from "/static/dom.js";
+import { number, t } from "/static/i18n.js";
+import { api, get } from "./api.js";
+import { button, chip, dialog, empty, field, form, heading, pager, table, toast } from "./ui.js";
+
+export default async function lexicon() {
+  const search = h("input", { type: "search", dir: "auto", placeholder: t("Search"), "aria-label": t("Search"), oninput: () => draw() });
+  const list = h(".stack"), undo = h();
+  let glosses;
+
+  async function load() {
+    glosses = (await get("lexicon")).sort((a, b) => Boolean(b.alike.length) - Boolean(a.alike.length));
+    draw();
+  }
+  function draw(offset = 0) {
+    const found = glosses.filter(({ gloss }) => gloss.toLowerCase().includes(search.value.trim().toLowerCase()));
+    const row = (each) => [
+      h("bdi.gloss", each.gloss),
+      number(each.count),
+      each.alike.map((other) => chip(h("bdi", other), ".warn", "warning")),
+      button(t("Rename"), () => rename(each), { look: ".small", picture: "pen" }),
+    ];
+    const rows = table([t("Gloss"), t("Uses"), t("Spelt almost like"), ""], found.slice(offset, offset + 50).map(row));
+    fill(list, found.length ? [rows, pager(offset, found.length, draw)] : empty("book", t("No glosses were found.")));
+  }
+  function rename({ gloss, count, alike }) {
+    const save = async ({ spelling }) => {
+      const { change } = await api("POST", "lexicon/renamings", { old: gloss, new: spelling });
+      const takeBack = () => api("DELETE", `changes/${change}`).then(() => (fill(undo), load()));
+      box.close();
+      toast(".good", t("Renamed everywhere."));
+      fill(undo, button(t("Undo"), takeBack, { picture: "undo", key: "KeyZ" }));
+      await load();
+    };
+    const spelling = field(t("New spelling"), h("input", { name: "spelling", dir: "auto", value: alike[0] ?? gloss, required: true }));
+    const effect = h("p.note", t("Uses that will change: {count}. A spelling that exists already merges the two.", { count }));
+    const box = dialog(t("Rename {gloss}", { gloss }), form(save, spelling, effect, button(t("Rename everywhere"), null, { type: "submit", look: ".primary" })));
+  }
+  await load();
+  return h(".stack.medium", heading(t("Lexicon"), undo, search), list);
+}

@@ -1,0 +1,90 @@
+// Videos on their way to the server. They wait in the browser's own storage, so a reload or a lost connection loses none.
+import { fill, h } from "/static/dom.js";
+import { t } from "/static/i18n.js";
+import { api, me, Refusal } from "./api.js";
+import { button, explain, notice, toast } from "./ui.js";
+
+const PIECE = 2 ** 20; // bytes
+const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept and tried again
+export const waiting = [];
+export const receipts = new EventTarget();
+
+const asked = (request) => new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }));
+const opening = indexedDB.open(`outbox-${me.key}-${me.id}`);
+opening.onupgradeneeded = () => opening.result.createObjectStore("videos", { keyPath: "key" });
+const database = asked(opening);
+
+/** Where storage is refused or full, a video is still sent from memory. */
+async function stored(method, value) {
+  try {
+    return await asked((await database).transaction("videos", "readwrite").objectStore("videos")[method](value));
+  } catch {
+    return null;
+  }
+}
+
+/** Queue a video. Resolves to its receipt number once the server has all of it, or to null if it is refused. */
+export async function send(blob, kind, sentences) {
+  if (blob.size > me.upload_limit * 1e6) throw new Refusal(413);
+  const key = kind === "batch" ? await fingerprint(blob) : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  if (waiting.some((each) => each.key === key)) return null;
+  const video = { key, kind, sentences, blob };
+  stored("put", { ...video }).then((kept) => (video.kept = kept));
+  return new Promise((resolve) => enqueue(Object.assign(video, { resolve })));
+}
+
+/** The same for the same file, so that choosing it again resumes it even where it couldn't be stored. */
+async function fingerprint(blob) {
+  const ends = new Uint8Array(await new Blob([blob.slice(0, PIECE), blob.slice(-PIECE)]).arrayBuffer());
+  return `${blob.size}-${ends.reduce((hash, byte) => Math.imul(hash ^ byte, 16777619), 2166136261) >>> 0}`;
+}
+
+function enqueue(video) {
+  if (waiting.push(video) === 1) drain();
+}
+
+async function drain() {
+  while (waiting.length) {
+    const [video] = waiting;
+    let progress = null;
+    try {
+      progress = await upload(video);
+      toast(".good", progress.repeat ? t("We already have this video. Receipt {number}.", { number: progress.receipt }) : t("Received. Receipt {number}.", { number: progress.receipt }));
+    } catch (error) {
+      if (error instanceof Refusal && !HOPELESS.includes(error.status)) {
+        await pause(error);
+        continue;
+      }
+      toast(".bad", error instanceof Refusal ? explain(error) : t("The file can't be read. Choose it again."));
+    }
+    await stored("delete", video.key);
+    waiting.shift();
+    video.resolve?.(progress?.receipt ?? null);
+    receipts.dispatchEvent(new Event("change"));
+  }
+  fill(strip);
+}
+
+async function upload({ key, kind, sentences, blob }) {
+  let progress = await api("POST", "uploads", { key, kind, sentences, size: blob.size });
+  while (!progress.receipt) {
+    const bar = h("progress", { value: progress.received, max: blob.size });
+    fill(strip, notice(".info", "upload", t("Sending. Keep this page open. Videos left: {count}", { count: waiting.length }), bar));
+    const piece = await blob.slice(progress.received, progress.received + PIECE).arrayBuffer();
+    progress = await api("PUT", `uploads/${progress.id}?offset=${progress.received}`, piece);
+  }
+  return progress;
+}
+
+function pause(error) {
+  return new Promise((resolve) => {
+    const cause = error.status ? explain(error) : h("p", t("There is no connection."));
+    const promise = h("p", t("Sending will go on by itself. Videos waiting: {count}", { count: waiting.length }));
+    fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), button(t("Try now"), resolve, { look: ".small" }))));
+    setTimeout(resolve, error.status ? 15_000 : 3000);
+  });
+}
+
+const strip = document.querySelector("#outbox");
+addEventListener("beforeunload", (event) => waiting.some((each) => !each.kept) && event.preventDefault());
+for (const video of (await stored("getAll")) ?? []) enqueue({ ...video, kept: true });

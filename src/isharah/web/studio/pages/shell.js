@@ -1,0 +1,81 @@
+// The frame round every page: navigation, routing, shortcuts and errors.
+import { fill, h } from "/static/dom.js";
+import { languagePicker, t } from "/static/i18n.js";
+import { may, me, Refusal } from "./api.js";
+import { icon } from "./icons.js";
+import "./outbox.js";
+import { explain, notice, toast } from "./ui.js";
+import { ROLES } from "./words.js";
+
+// Each page is a module of the same name. Those with a title are in the menu.
+const PAGES = {
+  home: { right: "record", title: t("Home"), icon: "home", needsConsent: true },
+  record: { right: "record", needsConsent: true },
+  film: { right: "record", needsConsent: true },
+  progress: { right: "watch", title: t("Progress"), icon: "chart" },
+  clips: { right: "watch" },
+  sentences: { right: "watch", title: t("Sentences"), icon: "list" },
+  references: { right: "reference", needsConsent: true },
+  cuts: { right: "review", title: t("Cuts"), icon: "cut" },
+  signing: { right: "review", title: t("Signing"), icon: "eye" },
+  annotate: { right: "annotate", title: t("Annotate"), icon: "pen" },
+  lexicon: { right: "annotate", title: t("Lexicon"), icon: "book" },
+  people: { right: "manage", title: t("People"), icon: "people" },
+  terms: { right: "manage", title: t("Terms"), icon: "shield" },
+  guide: { title: may("record") && t("Guide"), icon: "book" },
+  consent: { title: (may("record") || me.role === "expert") && t("Consent"), icon: "shield" },
+};
+const allowed = Object.keys(PAGES).filter((name) => !PAGES[name].right || may(PAGES[name].right));
+const main = document.querySelector("main");
+let visit;
+
+async function route() {
+  visit?.abort();
+  const { signal } = (visit = new AbortController());
+  const [asked, query] = location.hash.slice(2).split("?");
+  let name = allowed.includes(asked) ? asked : allowed[0];
+  if (PAGES[name].needsConsent && !me.consented) name = "consent";
+  document.querySelectorAll("dialog").forEach((each) => each.close());
+  document.querySelectorAll("nav a").forEach((each) => (each.ariaCurrent = each.hash === `#/${name}` ? "page" : null));
+  document.querySelector("nav [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
+  const content = await import(`./${name}.js`)
+    .then((page) => page.default({ params: new URLSearchParams(query), signal }))
+    .catch((error) => notice(".bad", "warning", explain(error)));
+  if (signal.aborted) return;
+  document.body.dataset.page = name;
+  fill(main, content).focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+/** A key presses the visible button that names it, so that whatever a key does is on the screen too. */
+function pressShortcut(event) {
+  const { target, code } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (target.matches("input:not([type=checkbox]), textarea, select")) return code === "Escape" && main.focus();
+  if (["Enter", "Space"].includes(code) && target.matches("a, button, summary, input")) return;
+  const named = main.querySelectorAll(`[data-key="${code.replace("NumpadEnter", "Enter").replace("Backspace", "Delete")}"]`);
+  const pressed = [...named].find((each) => each.offsetParent);
+  if (!pressed) return;
+  event.preventDefault();
+  if (!event.repeat || code.startsWith("Arrow")) pressed.dispatchEvent(new MouseEvent("click", { shiftKey: event.shiftKey }));
+}
+
+document.title = me.corpus;
+const menu = allowed.filter((name) => PAGES[name].title).map((name) => h("a", { href: `#/${name}` }, icon(PAGES[name].icon), PAGES[name].title));
+fill(
+  document.querySelector("header"),
+  h("strong.brand", icon("hand"), h("bdi", me.corpus)),
+  h("nav", menu),
+  h("bdi.note.who", me.name || ROLES[me.role]),
+  languagePicker(),
+);
+addEventListener("hashchange", route);
+addEventListener("keydown", pressShortcut);
+// After a click, Enter and Space go back to being shortcuts.
+main.addEventListener("click", (event) => event.detail && document.activeElement.matches("[data-key]") && main.focus({ preventScroll: true }));
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  toast(".bad", explain(event.reason));
+});
+route();

@@ -1,0 +1,109 @@
+// The parts that pages are made of.
+import { fill, h } from "/static/dom.js";
+import { moment, t } from "/static/i18n.js";
+import { media } from "./api.js";
+import { icon } from "./icons.js";
+import { WARNINGS } from "./words.js";
+
+const PAGE = 50; // rows, as the server sends them
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Equal: "+", Minus: "−", Delete: "Del" };
+
+/** `key` is a KeyboardEvent.code, so that a shortcut stays in its place on an Arabic keyboard. */
+export function button(label, onclick, { look = "", picture, key, ...properties } = {}) {
+  const name = key && (KEY_NAMES[key] ?? key.replace(/^(Key|Digit)/, ""));
+  const all = { type: "button", onclick, "data-key": key, ...properties };
+  return h(`button${look}`, all, picture && icon(picture), label, key && h("kbd", { "aria-hidden": true }, name));
+}
+
+export function fileButton(label, accept, onfile, options) {
+  const input = h("input", { type: "file", accept, hidden: true });
+  input.onchange = () => {
+    const [file] = input.files;
+    input.value = ""; // so that the same file can be chosen again
+    return file && onfile(file);
+  };
+  return [button(label, () => input.click(), { picture: "upload", ...options }), input];
+}
+
+export const link = (label, href, look = "", picture) => h(`a.button${look}`, { href }, picture && icon(picture), label);
+export const chip = (label, tone = "", picture) => h(`span.chip${tone}`, picture && icon(picture), label);
+export const notice = (tone, picture, ...content) => h(`.notice${tone}`, icon(picture), h(".grow", content));
+export const field = (label, control) => h("label.field", h("span", label), control);
+export const heading = (title, ...rest) => h(".row.heading", h("h1", title), h(".grow"), rest);
+export const written = (text, selector = "p") => h(selector, { dir: "auto" }, text); // by users, in any direction
+export const when = (utc) => moment(new Date(`${utc.replace(" ", "T")}Z`));
+export const empty = (picture, text) => h(".card.empty", icon(picture), h("p", text));
+export const warnings = (names) => names.split(" ").filter(Boolean).map((name) => chip(WARNINGS[name].text, ".warn", WARNINGS[name].icon));
+
+export function select(options, value, properties = {}) {
+  return h("select", properties, Object.entries(options).map(([key, text]) => new Option(text, key, false, key === value)));
+}
+
+export function video(recording, properties = {}) {
+  return h("video", { src: recording && media(recording), muted: true, playsInline: true, preload: "auto", ...properties });
+}
+
+/** On a narrow screen each row becomes a card, and its cells take their column's name with them. */
+export function table(columns, rows) {
+  const cells = (row) => row.map((cell, at) => h("td", { "data-column": columns[at] }, cell));
+  const head = h("thead", h("tr", columns.map((name) => h("th", { scope: "col" }, name))));
+  return h(".card.sheet", h("table", head, h("tbody", rows.map((row) => h("tr", cells(row))))));
+}
+
+export function pager(offset, total, go) {
+  const range = t("{first}–{last} of {total}", { first: offset + 1, last: Math.min(offset + PAGE, total), total });
+  const previous = button(t("Previous"), () => go(offset - PAGE), { disabled: !offset });
+  const next = button(t("Next"), () => go(offset + PAGE), { disabled: offset + PAGE >= total });
+  return total > PAGE && h(".row.centred", previous, h("span.note", range), next);
+}
+
+/** Shows a modal dialog, and returns it. It is removed when closed. */
+export function dialog(title, ...content) {
+  const close = button(null, () => box.close(), { look: ".small", picture: "cross", "aria-label": t("Close") });
+  const box = h("dialog.card", { onclose: () => box.remove() }, h(".stack", h(".row", h("h2.grow", title), close), content));
+  document.body.append(box);
+  box.showModal();
+  box.querySelector("input, select")?.focus();
+  return box;
+}
+
+export function form(onsubmit, ...content) {
+  const submit = (event) => {
+    event.preventDefault();
+    return onsubmit(Object.fromEntries(new FormData(event.target)));
+  };
+  return h("form.stack", { onsubmit: submit }, content);
+}
+
+export const watch = (title, recording) => dialog(title, video(recording, { autoplay: true, loop: true, controls: true }));
+export const explain = (error) => [h("p", error.message), error.detail && h("p.detail", { dir: "ltr", lang: "en" }, error.detail)];
+
+let toastTimer;
+export function toast(tone, ...content) {
+  const place = document.querySelector("dialog[open] .stack");
+  const message = notice(tone, tone === ".good" ? "check" : "warning", content);
+  place?.querySelector(":scope > .notice.bad")?.remove();
+  if (place) return place.append(message);
+  const box = fill(document.querySelector("#toast"), message);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => fill(box), tone === ".good" ? 4000 : 12_000);
+}
+
+/** Draw the present page again. */
+export const refresh = () => dispatchEvent(new Event("hashchange"));
+
+/** Run `work` every few seconds until `signal` aborts. A failure waits for the next time. */
+export function poll(signal, work) {
+  const timer = setInterval(() => document.hidden || work().catch(() => {}), 3000);
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
+/** Fills `box` from `load` and `draw`, again only when the data has changed, which spares the keyboard's focus. */
+export function live(box, load, draw) {
+  let shown, asked = 0;
+  return async () => {
+    const turn = ++asked, data = await load(), text = JSON.stringify(data);
+    if (turn === asked && text !== shown) fill(box, draw(data));
+    if (turn === asked) shown = text;
+  };
+}

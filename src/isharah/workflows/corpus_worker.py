@@ -1,0 +1,134 @@
+"""The studio's background processes. What is due follows from the database, so a restart loses no job."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import filelock
+
+from isharah.core.errors import InputError
+from isharah.core.log import log
+from isharah.corpus.errors import DiskFullError
+from isharah.corpus.recordings import reconcile_cache
+from isharah.corpus.store import Corpus, Row
+
+_ATTEMPTS = 3  # a recording that kills its worker this often is given up
+_IDLE_SECONDS = {"prepare": 1, "check": 3, "learn": 20}
+_AFTER_ERROR_SECONDS = 30
+
+
+@contextmanager
+def working(corpus: Corpus, workers: int) -> Iterator[None]:
+    """Keep `workers` processes preparing videos, and one more training and checking, while the block runs."""
+    stop = threading.Event()
+    lanes = [["prepare"]] * workers + [["check", "learn"]] * bool(workers)
+    with _alone(corpus, "studio") as mine, ThreadPoolExecutor(len(lanes) + 1) as pool:
+        if not mine:
+            raise InputError(f"Another studio is running on {corpus.path}.")
+        reconcile_cache(corpus)
+        corpus.run("UPDATE recordings SET attempts = 0 WHERE NOT cached")  # being stopped with the studio is no fault
+        for lane in lanes:
+            pool.submit(_supervise, corpus, lane, stop)
+        try:
+            yield
+        finally:
+            stop.set()
+
+
+def prepare_next(corpus: Corpus) -> bool:
+    """Prepare one recording, references first since signers wait for them. Returns whether there was one."""
+    due = "SELECT id FROM recordings WHERE NOT cached AND stage != 'failed'"
+    for recording_id in corpus.column(f"{due} ORDER BY kind IN ('take', 'batch'), id LIMIT 100"):
+        with _alone(corpus, f"recording-{recording_id % 100}") as mine:
+            if mine and corpus.value(f"{due} AND id = ?", recording_id):
+                _attempt(corpus, corpus.get("recordings", recording_id))
+                return True
+    return False
+
+
+def _attempt(corpus: Corpus, recording: Row) -> None:
+    from isharah.media.weights import fetch_weights
+    from isharah.workflows.corpus_prepare import prepare
+
+    fetch_weights()  # if that fails, it is no fault of the recording
+    corpus.update("recordings", recording["id"], attempts=recording["attempts"] + 1)
+    try:
+        if recording["attempts"] >= _ATTEMPTS:
+            raise InputError(f"Preparing the video stopped the worker {_ATTEMPTS} times.")
+        prepare(corpus, recording)
+    except (OSError, DiskFullError):  # nor is a full disk
+        corpus.update("recordings", recording["id"], attempts=recording["attempts"])
+        raise
+    except InputError as error:
+        cause = str(error).replace(str(corpus.original(recording["digest"])), "The video")
+        outcome: Row = {"stage": "failed"} if recording["stage"] == "waiting" else {"cached": True}
+        corpus.update("recordings", recording["id"], error=cause, **outcome)
+    finally:
+        if not corpus.value("SELECT 1 FROM recordings WHERE id = ?", recording["id"]):  # withdrawn meanwhile
+            shutil.rmtree(corpus.cache(recording["id"]), ignore_errors=True)
+
+
+@contextmanager
+def _alone(corpus: Corpus, job: str) -> Iterator[bool]:
+    """Whether no other process is at this job. The system frees the lock of one that is killed."""
+    lock = filelock.FileLock(corpus.path / "cache" / "locks" / job)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+def _supervise(corpus: Corpus, lane: Sequence[str], stop: threading.Event) -> None:
+    command = [sys.executable, "-P", "-m", __name__, str(corpus.path), *lane]
+    while not stop.is_set():
+        # In a session of its own, since Ctrl-C is for the studio to handle.
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+        ) as child:
+            while child.poll() is None and not stop.wait(0.5):
+                pass
+        stop.wait(2)
+
+
+def _work(corpus: Corpus, lane: Sequence[str]) -> None:
+    from isharah.workflows.corpus_checker import check, learn
+
+    jobs = {"prepare": prepare_next, "check": check, "learn": learn}
+    due = dict.fromkeys(lane, 0.0)
+    while True:
+        name = next((name for name in lane if due[name] <= time.monotonic()), None)
+        if name is None:
+            time.sleep(0.2)
+            continue
+        try:
+            pause = 0 if jobs[name](corpus) else _IDLE_SECONDS[name]
+        except (InputError, OSError) as error:
+            log.warning(f"Background work will be tried again: {error}")
+            pause = _AFTER_ERROR_SECONDS
+        due[name] = time.monotonic() + pause
+
+
+def _leave_with_the_studio() -> None:
+    """The studio holds the other end of standard input, which closes however it ends."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    threading.Thread(target=_leave_with_the_studio, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)  # pages come first
+    _work(Corpus(sys.argv[1]), sys.argv[2:])
