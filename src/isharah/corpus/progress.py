@@ -46,5 +46,6 @@ def status(corpus: Corpus) -> Row:
                WHERE stage = 'failed' ORDER BY r.id DESC LIMIT 10"""
         ),
         "model": corpus.row("SELECT id, size, error, at FROM models WHERE ready ORDER BY id DESC LIMIT 1"),
+        "training": bool(corpus.value("SELECT 1 FROM models WHERE NOT ready")),
         "releases": corpus.rows("SELECT path, purpose AS audience, at FROM copies WHERE purpose != 'backup'"),
     }

@@ -5,7 +5,7 @@ held-out part. One that it did learn from, and that was reopened since, is left 
 """
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +16,7 @@ from isharah.core.errors import InputError
 from isharah.core.files import atomic
 from isharah.core.records import Sample
 from isharah.core.text import Glosses
+from isharah.corpus.errors import DiskFullError
 from isharah.corpus.recordings import poses_of
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets.dataset import Dataset
@@ -52,6 +53,8 @@ def learn(corpus: Corpus, epochs: int | None = None) -> bool:
                 Dataset.create(draft, samples, None).keypoints.add(clips)
         minutes = _MINUTES if len(examples) > _MANY and not epochs else None
         train(folder / "dataset", folder / "run", epochs=epochs, minutes=minutes)
+    except DiskFullError:
+        raise
     except InputError as error:  # such as no hands in any example; more examples may mend that
         corpus.update("models", model_id, error=str(error))
     finally:
@@ -59,7 +62,7 @@ def learn(corpus: Corpus, epochs: int | None = None) -> bool:
             shutil.rmtree(folder, ignore_errors=True)
     corpus.update("models", model_id, ready=True)
     shutil.rmtree(folder / "dataset", ignore_errors=True)
-    for older in corpus.column("SELECT id FROM models WHERE id < ?", model_id):
+    for older in corpus.column("SELECT id FROM models WHERE id < ? AND id IS NOT ?", model_id, _newest(corpus)):
         shutil.rmtree(corpus.model_folder(older), ignore_errors=True)
         corpus.run("DELETE FROM models WHERE id = ?", older)
     return True
@@ -85,7 +88,7 @@ def check(corpus: Corpus) -> bool:
     from isharah.inference.checking import check_clips
 
     model = _load(corpus.model_folder(model_id))
-    fair = [clip for clip in clips if not clip["seen"] and _knows(model, [tuple(clip["gloss"].split())])]
+    fair = [clip for clip in clips if not clip["seen"] and _knows(model, clip["gloss"].split())]
     labelled = (
         (str(clip["id"]), poses_of(corpus, clip["recording"], clip["start"], clip["end"]), tuple(clip["gloss"].split()))
         for clip in fair
@@ -101,19 +104,18 @@ def check(corpus: Corpus) -> bool:
     return True
 
 
-def model_for(corpus: Corpus, labels: Iterable[Glosses]) -> "Model | None":
-    """The newest model, if it has learnt every gloss of these labels."""
+def model_for(corpus: Corpus, labels: Collection[Glosses]) -> "Model | None":
+    """The newest model, if it has learnt the glosses of most of these labels."""
     model_id = _newest(corpus)
     try:
         model = None if model_id is None else _load(corpus.model_folder(model_id))
     except (InputError, OSError):  # it has just been replaced or withdrawn
         return None
-    return model if model and _knows(model, labels) else None
+    return model if model and 2 * sum(_knows(model, label) for label in labels) > len(labels) else None
 
 
-def _knows(model: "Model", labels: Iterable[Glosses]) -> bool:
-    vocabulary = set(model.vocabulary)
-    return all(label and vocabulary.issuperset(label) for label in labels)
+def _knows(model: "Model", label: Sequence[str]) -> bool:
+    return bool(label) and set(label) <= set(model.vocabulary)
 
 
 def _newest(corpus: Corpus) -> int | None:

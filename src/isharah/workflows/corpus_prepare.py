@@ -32,7 +32,7 @@ _LIMBS += ISHARAH86.indices("body", ("left_wrist", "right_wrist"))
 
 
 @cache
-def _tracker() -> "Tracker":
+def tracker() -> "Tracker":
     from isharah.media.tracker import Tracker
 
     return Tracker()
@@ -48,7 +48,7 @@ def prepare(corpus: Corpus, recording: Row) -> None:
     if recording["kind"] == "terms":
         return corpus.update("recordings", recording["id"], stage="done", cached=True)
     if not (folder / KEYPOINTS).exists():
-        keypoints = _tracker().track(video).keypoints
+        keypoints = tracker().track(video).keypoints
         with atomic(folder / KEYPOINTS) as draft:
             np.save(draft, keypoints)
     track = Track(np.load(folder / KEYPOINTS), video.fps, video.width, video.height)

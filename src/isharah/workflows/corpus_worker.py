@@ -22,6 +22,7 @@ from isharah.corpus.store import Corpus, Row
 _ATTEMPTS = 3  # a recording that kills its worker this often is given up
 _IDLE_SECONDS = {"prepare": 1, "check": 3, "learn": 20}
 _AFTER_ERROR_SECONDS = 30
+_LONGEST_PAUSE = 300  # seconds before a worker that keeps dying is started again
 
 
 @contextmanager
@@ -33,7 +34,9 @@ def working(corpus: Corpus, workers: int) -> Iterator[None]:
         if not mine:
             raise InputError(f"Another studio is running on {corpus.path}.")
         reconcile_cache(corpus)
-        corpus.run("UPDATE recordings SET attempts = 0 WHERE NOT cached")  # being stopped with the studio is no fault
+        # What stopped a worker may have been mended since, or may have been the studio's own end.
+        corpus.run("UPDATE recordings SET stage = 'waiting' WHERE stage = 'failed' AND attempts > ?", _ATTEMPTS)
+        corpus.run("UPDATE recordings SET attempts = 0 WHERE NOT cached")
         for lane in lanes:
             pool.submit(_supervise, corpus, lane, stop)
         try:
@@ -54,10 +57,9 @@ def prepare_next(corpus: Corpus) -> bool:
 
 
 def _attempt(corpus: Corpus, recording: Row) -> None:
-    from isharah.media.weights import fetch_weights
-    from isharah.workflows.corpus_prepare import prepare
+    from isharah.workflows.corpus_prepare import prepare, tracker
 
-    fetch_weights()  # if that fails, it is no fault of the recording
+    tracker()  # if its weights can't be had, it is no fault of the recording
     corpus.update("recordings", recording["id"], attempts=recording["attempts"] + 1)
     try:
         if recording["attempts"] >= _ATTEMPTS:
@@ -92,14 +94,17 @@ def _alone(corpus: Corpus, job: str) -> Iterator[bool]:
 
 def _supervise(corpus: Corpus, lane: Sequence[str], stop: threading.Event) -> None:
     command = [sys.executable, "-P", "-m", __name__, str(corpus.path), *lane]
+    pause = 1
     while not stop.is_set():
+        started = time.monotonic()
         # In a session of its own, since Ctrl-C is for the studio to handle.
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
         ) as child:
             while child.poll() is None and not stop.wait(0.5):
                 pass
-        stop.wait(2)
+        pause = 1 if time.monotonic() - started > _LONGEST_PAUSE else min(2 * pause, _LONGEST_PAUSE)
+        stop.wait(pause)
 
 
 def _work(corpus: Corpus, lane: Sequence[str]) -> None:

@@ -47,7 +47,7 @@ _EXPERT = Look((214, 226, 232), (32, 78, 112), (226, 178, 144))
 _SIGNERS = {
     people.Details("Signer 1", 24, "male", "deaf", "iPhone"): Look((236, 226, 208), (120, 40, 60), (190, 134, 98)),
     people.Details("Signer 2", 41, "male", "deaf", "Samsung"): Look((222, 232, 216), (58, 60, 74), (232, 190, 160)),
-    people.Details("Signer 3", 33, "male", "hard-of-hearing", "HONOR"): Look((44, 42, 50), (20, 30, 28), (84, 62, 48)),
+    people.Details("Signer 3", 33, "male", "hard-of-hearing", "HONOR"): _EXPERT._replace(light=0.23),
     people.Details("Signer 4", 52, "male", "hearing", "TECNO"): Look((232, 220, 228), (30, 96, 84), (150, 104, 76)),
 }
 

@@ -27,6 +27,7 @@ class Look(NamedTuple):
     shirt: Colour
     skin: Colour
     hair: Colour = (48, 36, 32)
+    light: float = 1.0
 
 
 def framed(keypoints: Keypoints) -> Keypoints:
@@ -51,7 +52,7 @@ def draw(keypoints: Keypoints, look: Look) -> Iterator[Pixels]:
         for side, hand in _HANDS.items():
             shapes[side] = shapes[side] if np.isnan(points[hand]).any() else points[hand]
             _hand(pixels, shapes[side] - shapes[side][0] + points[_BODY[f"{side}_wrist"]], look.skin)
-        yield pixels
+        yield np.asarray(cv2.convertScaleAbs(pixels, alpha=look.light), np.uint8)
 
 
 def film(keypoints: Keypoints, fps: float, look: Look, out: Path) -> Path:

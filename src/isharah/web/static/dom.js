@@ -1,7 +1,7 @@
 // Building elements. Children are only ever nodes or text, so users' text can't become markup.
 
 /** h("button.primary", { onclick }, "Save"). The properties are optional; children may be nested, null or false. */
-export function h(selector, ...children) {
+export function h(selector = "div", ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
   element.classList.add(...classes);

@@ -7,9 +7,10 @@ import { players } from "./players.js";
 import { button, chip, field, form, live, notice, written } from "./ui.js";
 
 const SUBJECTS = { sentences: t("References"), clips: t("Separate takes") };
-let lexicon = [], lists = 0;
+let lexicon = [], lists = 0, lastSent;
 
 export default function annotate({ params, signal }) {
+  lastSent = null;
   const subject = params.get("of") === "clips" ? "clips" : "sentences";
   const tabs = Object.entries(SUBJECTS).map(([name, label]) => h("a", { href: `#/annotate?of=${name}`, "aria-current": name === subject }, label));
   return desk({ title: t("Annotate"), path: `annotations/${subject}`, view, params, signal, extras: h(".tabs", tabs) });
@@ -22,7 +23,14 @@ function view(sheet, submit) {
   const translation = h("input", { dir: "auto", value: sheet.translation, autocomplete: "off" });
   const near = h(".stack", { role: "status" }), action = h(".stack");
   const approves = () => sheet.may_approve && gloss.value === sheet.gloss && translation.value === sheet.translation;
-  const send = () => (approves() ? submit("POST", "/approval", { version }) : submit("PUT", "", { version, gloss: gloss.value, translation: translation.value }));
+  async function send() {
+    if (approves()) return submit("POST", "/approval", { version });
+    lastSent = { id: sheet.id, version, gloss: gloss.value, translation: translation.value };
+    await submit("PUT", "", lastSent);
+    lastSent = null;
+  }
+  // After a clash the colleague's version is in the fields, and one's own stays in sight.
+  const clash = lastSent?.id === sheet.id && notice(".bad", "warning", h("strong", t("Yours, which was not saved:")), written(lastSent.gloss), written(lastSent.translation));
 
   const respell = (typed, known) => () => {
     gloss.value = gloss.value.split(/\s+/).map((each) => (each === typed ? known : each)).join(" ");
@@ -48,7 +56,7 @@ function view(sheet, submit) {
   const side = h(
     ".stack",
     h(".card.stack", h(".row", h("bdi.note.grow", t("Sentence {code}", { code: sentence.code })), state), written(sentence.text, "h2.sentence"), source, take?.note && notice(".info", "pen", written(take.note))),
-    h(".card.stack", editing, button(t("Edit the glosses"), () => gloss.focus(), { look: ".small", picture: "pen", key: "KeyE" })),
+    h(".card.stack", clash, editing, button(t("Edit the glosses"), () => gloss.focus(), { look: ".small", picture: "pen", key: "KeyE" })),
     history(sheet.history),
   );
   async function onshow() {

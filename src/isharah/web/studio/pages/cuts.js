@@ -6,10 +6,13 @@ import { desk } from "./desk.js";
 import { Pieces } from "./pieces.js";
 import { clock, timeline } from "./timeline.js";
 import { button, chip, dialog, field, fileButton, notice, toast, video, warnings, written } from "./ui.js";
-import { STAGES } from "./words.js";
+import { FLAGS, STAGES } from "./words.js";
 
 export default function cuts({ params, signal }) {
-  const view = (cut, submit) => editor(cut, submit, Number(params.get("clip")));
+  const view = (cut, submit) => {
+    const andBack = (...request) => submit(...request).then(() => (location.hash = `#/${params.get("back")}`));
+    return editor(cut, params.has("back") ? andBack : submit, Number(params.get("clip")));
+  };
   return desk({ title: t("Review the cuts"), path: "cuts", view, params, signal });
 }
 
@@ -115,7 +118,7 @@ function editor(cut, submit, firstClip) {
         field(t("This piece is"), labels),
         about,
         missing,
-        h(".row", button(t("Confirm the cut"), confirm, { look: ".primary.good.grow", picture: "check", key: "Enter" }), button("LosslessCut", losslessCut)),
+        button(t("Confirm the cut"), confirm, { look: ".primary.good", picture: "check", key: "Enter" }),
       ),
     ),
     line,
@@ -138,10 +141,17 @@ function editor(cut, submit, firstClip) {
       [t("Remove"), "Delete", edit((piece) => pieces.remove(piece))],
       [t("Relabel"), "KeyL", () => labels.focus()],
       [t("Label onwards in order"), "KeyR", edit((piece) => pieces.labelOnwards(piece))],
+      ["LosslessCut", null, losslessCut],
     ),
   );
   draw();
   return Object.assign(box, { onshow: () => (tick(), play(pieces.selected)), onundo: () => pieces.undo() && (draw(), true) });
 }
 
-const flagText = (flag) => flag.split("; ").map((each) => h("p", t(each)));
+/** The cutter's reasons are in English. One that names glosses is shown as it is. */
+function flagText(flag) {
+  return flag.split("; ").map((reason) => {
+    const [, takes, sentences] = reason.match(/^(\d+) takes for (\d+) /) ?? [];
+    return written(takes ? t("The label is a guess. Takes: {takes}. Sentences: {sentences}.", { takes, sentences }) : (FLAGS[reason] ?? reason));
+  });
+}

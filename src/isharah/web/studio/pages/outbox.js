@@ -2,7 +2,7 @@
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, me, Refusal } from "./api.js";
-import { button, explain, notice, toast } from "./ui.js";
+import { button, explain, link, notice, toast } from "./ui.js";
 
 const PIECE = 2 ** 20; // bytes
 const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept and tried again
@@ -80,7 +80,8 @@ function pause(error) {
   return new Promise((resolve) => {
     const cause = error.status ? explain(error) : h("p", t("There is no connection."));
     const promise = h("p", t("Sending will go on by itself. Videos waiting: {count}", { count: waiting.length }));
-    fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), button(t("Try now"), resolve, { look: ".small" }))));
+    const remedy = error.status === 403 ? link(t("Give your consent first"), "#/consent", ".small") : button(t("Try now"), resolve, { look: ".small" });
+    fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), remedy)));
     setTimeout(resolve, error.status ? 15_000 : 3000);
   });
 }

@@ -19,7 +19,7 @@ export default async function progress({ signal }) {
     ),
     now.signers > 0 && table([t("Signer"), t("Of all sentences"), ...Object.values(STAGES), t("Allows")], now.by_signer.map((each) => row(each, now.sentences))),
     now.failures.map((each) => notice(".bad", "warning", h("p", t("Recording {number} of {code} could not be prepared.", { number: each.id, code: each.person })), h("p.detail", { dir: "ltr" }, each.error))),
-    h(".columns", model(now.model), releases(now.releases)),
+    h(".columns", model(now.model, now.training), releases(now.releases)),
   ]);
   await update();
   poll(signal, update);
@@ -43,9 +43,9 @@ function row({ id, code, stages, allows }, sentences) {
   return [h("strong", code), h(".bar", ["accepted", "separate", "signing", "cut", "retake"].map(share)), ...Object.keys(STAGES).map(count), uses(allows)];
 }
 
-function model(trained) {
+function model(trained, training) {
   const state = trained ? t("Clips that it learnt from: {count}. Trained on {date}.", { count: trained.size, date: when(trained.at) }) : t("It is trained once ten references or accepted clips have glosses.");
-  return h(".card.stack", h("h2", t("Checking model")), trained?.error ? notice(".warn", "warning", h("p.detail", { dir: "ltr" }, trained.error)) : h("p.note", state));
+  return h(".card.stack", h(".row", h("h2.grow", t("Checking model")), training && chip(t("Training"), ".info", "clock")), trained?.error ? notice(".warn", "warning", h("p.detail", { dir: "ltr" }, trained.error)) : h("p.note", state));
 }
 
 function releases(made) {

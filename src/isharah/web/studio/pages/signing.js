@@ -11,7 +11,7 @@ const DOUBTFUL = 0.5;
 
 export default ({ params, signal }) => desk({ title: t("Review the signing"), path: "signing", view, params, signal });
 
-export const glosses = (label) => written(label.split(" ").filter(Boolean).map((each) => h("bdi.gloss", each)), "p.glosses");
+export const glosses = (label) => written(label.split(" ").filter(Boolean).map((each) => h("span.gloss", each)), "p.glosses");
 
 function view(clip, submit) {
   const { sentence, version } = clip;
@@ -35,7 +35,7 @@ function view(clip, submit) {
       h("p.note", t("Or ask for a retake:")),
       h(".halves.tight", retakes),
       field(t("A note to go with it"), note),
-      button(t("Mend the cut"), () => (location.hash = `#/cuts?id=${clip.recording}&clip=${clip.id}`), { look: ".small", picture: "cut", key: "KeyC" }),
+      button(t("Mend the cut"), () => (location.hash = `#/cuts?id=${clip.recording}&clip=${clip.id}&back=signing`), { look: ".small", picture: "cut", key: "KeyC" }),
     ),
     history(clip.history),
   );

@@ -10,7 +10,7 @@ export function timeline(duration, movement, on) {
   const outline = movement.map((value, at) => `L${at} ${(100 - Math.min(100, (100 * value) / top)).toFixed()}`).join("");
   const curve = svg(`0 0 ${Math.max(1, movement.length - 1)} 100`, `<path d="M0 100${outline}V100z"/>`, "curve");
   curve.setAttribute("preserveAspectRatio", "none");
-  const every = duration > 30 ? 5 : 1;
+  const every = duration > 30 ? 5 : duration > 8 ? 2 : 1;
   const ticks = Array.from({ length: Math.ceil(duration / every) }, (_, at) => h("span.tick", { style: { left: percent(at * every) } }, clock(at * every, 0)));
   const lane = h(), playhead = h(".playhead"), track = h(".track", curve, ticks, lane, playhead), box = h(".timeline", { dir: "ltr" }, track);
   let dragging = false;

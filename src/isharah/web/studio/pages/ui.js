@@ -29,7 +29,7 @@ export const link = (label, href, look = "", picture) => h(`a.button${look}`, { 
 export const chip = (label, tone = "", picture) => h(`span.chip${tone}`, picture && icon(picture), label);
 export const notice = (tone, picture, ...content) => h(`.notice${tone}`, icon(picture), h(".grow", content));
 export const field = (label, control) => h("label.field", h("span", label), control);
-export const heading = (title, ...rest) => h(".row.heading", h("h1", title), h(".grow"), rest);
+export const heading = (title, ...rest) => h(".row.heading", h("h1", title), h(".row", rest));
 export const written = (text, selector = "p") => h(selector, { dir: "auto" }, text); // by users, in any direction
 export const when = (utc) => moment(new Date(`${utc.replace(" ", "T")}Z`));
 export const empty = (picture, text) => h(".card.empty", icon(picture), h("p", text));

@@ -18,6 +18,15 @@ export const WARNINGS = {
   dark: { icon: "sun", text: t("Too dark") },
   hands: { icon: "frame", text: t("Hands out of frame") },
 };
+export const FLAGS = {
+  "no signing was found": t("No signing was found"),
+  "not a listed sentence": t("Not a listed sentence"),
+  "false start": t("A false start"),
+  "replaced by a later take": t("Replaced by a later take"),
+  "unsure of the sentence or its ends": t("Unsure of the sentence or its ends"),
+  "out of order": t("Out of order"),
+  "a poor match": t("A poor match"),
+};
 export const USES = {
   research: { icon: "flask", text: t("Research"), about: t("Researchers may receive my videos.") },
   public: { icon: "globe", text: t("Public video"), about: t("Anyone may see my videos, on the internet too.") },

@@ -1,0 +1,97 @@
+"""Preparing videos, and the checking model."""
+
+import shutil
+
+import psutil
+import pytest
+
+from isharah.corpus.recordings import reconcile_cache
+from isharah.corpus.uploads import send_file
+from isharah.corpus.withdrawal import withdraw
+from isharah.workflows import corpus_checker
+from isharah.workflows.corpus_checker import check, learn
+from isharah.workflows.corpus_worker import prepare_next
+
+
+@pytest.mark.parametrize(("filming", "warnings"), [({}, ""), ({"brightness": 40}, "dark"), ({"shift": 18}, "hands")])
+def test_warnings_reach_the_signer_and_the_reviewer(team, filming, warnings):
+    (clip,) = team.clips("one", [1], **filming)
+    assert team["one"].get("/api/receipts").json()[0]["warnings"] == warnings
+    assert team["reviewer"].get(f"/api/signing/{clip}").json()["warnings"] == warnings
+
+
+def test_a_damaged_video_fails_alone_and_its_sentence_is_asked_for_again(team, video):
+    team.record("expert", "reference", [1])
+    damaged, empty = (send_file(team.corpus, team.people[name], video(), "take", [1]) for name in ("one", "two"))
+    team.corpus.original(team.corpus.get("recordings", damaged)["digest"]).write_bytes(b"rotten")
+    while prepare_next(team.corpus):
+        pass
+    (failure,) = team["lead"].get("/api/progress").json()["failures"]
+    assert (failure["id"], failure["error"].startswith("The video is not"), team.due("one")) == (damaged, True, [1])
+    cut = team["reviewer"].get(f"/api/cuts/{empty}").json()
+    assert (cut["warnings"], [bool(piece["flag"]) for piece in cut["pieces"]]) == ("hands", [True])
+
+
+def test_work_goes_on_after_a_kill_and_workers_leave_with_the_studio(team, video, studio, until, cli):
+    recording = send_file(team.corpus, team.people["one"], video(), "take", [1])
+    with studio(team.corpus.path) as (process, _):
+        assert "Another studio" in cli("studio", team.corpus.path, "--port", 0).err
+        until(lambda: team.corpus.get("recordings", recording)["attempts"])
+        for worker in psutil.Process(process.pid).children():
+            worker.kill()
+        until(lambda: team.corpus.get("recordings", recording)["stage"] == "cut")
+        workers = psutil.Process(process.pid).children()
+    assert workers
+    until(lambda: not any(each.is_running() and each.status() != "zombie" for each in workers), 60)
+    assert team.corpus.value("SELECT count(*) FROM clips") == 1
+
+
+def test_the_cache_is_disposable(team):
+    (clip,) = team.clips("one", [1])
+    team.decide(clip)
+    shutil.rmtree(team.corpus.path / "cache")
+    reconcile_cache(team.corpus)
+    assert prepare_next(team.corpus)
+    assert (team["one"].get("/media/1.mp4").status_code, team.stage(clip)) == (200, "accepted")
+
+
+def test_the_checking_model_grows_and_never_checks_what_trained_it(team):
+    team.add_references()
+    assert not learn(team.corpus)
+    accepted = [clip for name in ("one", "two") for clip in team.clips(name)]
+    for clip in accepted:
+        team.decide(clip)
+    team.join("new", "signer", research=True)
+    right, wrong = team.clips("new", [1, 2], signed=["I GO HOME", "I SEE HOME"])
+    assert learn(team.corpus, epochs=60)
+    assert (team["lead"].get("/api/progress").json()["model"]["size"], learn(team.corpus)) == (12, False)
+
+    reopened = team.corpus.get("clips", accepted[0])
+    team.confirm(reopened["recording"], lambda pieces: [pieces[0] | {"end": pieces[0]["end"] - 0.2}, *pieces[1:]])
+    assert (check(team.corpus), check(team.corpus)) == (True, False)
+    doubt = {clip: team.corpus.get("clips", clip)["doubt"] for clip in (right, wrong, reopened["id"])}
+    assert doubt[reopened["id"]] is None
+    assert doubt[wrong] > doubt[right]
+    assert team["reviewer"].get("/api/signing").json()["next"][0]["id"] == wrong
+
+    team.decide(right)
+    team.corpus.run("UPDATE models SET at = '2000-01-01'")
+    assert learn(team.corpus, epochs=1) and check(team.corpus)
+    assert team.corpus.get("clips", reopened["id"])["doubt"] is not None
+    assert [each.name for each in (team.corpus.path / "cache" / "models").iterdir()] == ["2"]
+
+    assert withdraw(team.corpus, team.people["new"]["id"]).models == 1
+    assert (list((team.corpus.path / "cache" / "models").iterdir()), check(team.corpus)) == ([], False)
+
+
+def test_a_model_that_was_training_during_a_withdrawal_is_not_kept(team, monkeypatch):
+    def train(_, run, **__):
+        withdraw(team.corpus, team.people["one"]["id"])
+        run.mkdir(parents=True)
+
+    team.add_references()
+    for clip in team.clips("one") + team.clips("two"):
+        team.decide(clip)
+    monkeypatch.setattr(corpus_checker, "train", train)
+    learn(team.corpus)
+    assert (team.corpus.column("SELECT id FROM models"), team.corpus.model_folder(1).exists()) == ([], False)

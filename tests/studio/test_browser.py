@@ -1,0 +1,284 @@
+"""The studio in Chromium, whose fake camera shows a drawn signer. The real tracker and worker run."""
+
+import json
+import re
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+import isharah
+from isharah.corpus import people
+from isharah.corpus.store import Corpus
+from isharah.web import STATIC
+from isharah.web.studio.gate import PAGES
+from isharah.workflows.studio_demo import FPS, perform
+from isharah.workflows.studio_figure import SIDE, Look, draw, film
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+MARKUP = "<img src=x onerror=alert(1)>"
+LOOK = Look((214, 226, 232), (32, 78, 112), (226, 178, 144))
+PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
+
+
+class Visitor:
+    """One person's browser. It notes script errors, and requests to anywhere but the studio."""
+
+    def __init__(self, browser, link, faults, size=DESKTOP, locale="en"):
+        self.page = browser.new_context(viewport=size, locale=locale, permissions=["camera"]).new_page()
+        self.page.set_default_timeout(60_000)
+        self.home = link.split("/join/")[0]
+        self.page.on("pageerror", lambda error: faults.append(error))
+        self.page.on("request", lambda asked: self.home in asked.url or faults.append(asked.url))
+        self.page.goto(link)
+        self.page.wait_for_selector("body[data-page]")
+
+    def go(self, name):
+        self.page.goto("about:blank")
+        self.page.goto(f"{self.home}/#/{name}")
+        self.page.wait_for_selector("body[data-page]")
+
+    def click(self, name):
+        self.page.locator("a, button").filter(has_text=name, visible=True).last.click()
+
+    def choose(self, name, file):
+        with self.page.expect_file_chooser() as chooser:
+            self.click(name)
+        chooser.value.set_files(file)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
+
+    def agree(self, *uses):
+        for use in uses:
+            self.page.get_by_label(use).check()
+        self.click("I agree")
+        self.sees("Your choices are saved")
+
+    def step(self, name):
+        self.page.wait_for_selector(f".stage[data-step={name}]")
+
+    def sign(self):
+        self.page.get_by_role("button", name="Record").click()
+        self.step("signing")
+        self.page.wait_for_timeout(2000)
+        self.press("Space")
+        self.step("look")
+
+
+def fake_camera(path, keypoints):
+    with path.open("wb") as file:
+        file.write(f"YUV4MPEG2 W{SIDE} H{SIDE} F{FPS}:1 Ip A1:1 C420jpeg\n".encode())
+        for pixels in draw(keypoints, LOOK):
+            file.write(b"FRAME\n" + av.VideoFrame.from_ndarray(pixels, "rgb24").to_ndarray(format="yuv420p").tobytes())
+    return "--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={path}"
+
+
+def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium, until, language):
+    folder, faults, labels = tmp_path / "corpus", [], ["I GO HOME", "YOU GO SHOP"]
+    (tmp_path / "sentences.csv").write_text(f"id,text,gloss\na,I go home {MARKUP},I GO HOME\nb,You go shopping,\n")
+    reference = film(perform(language, labels[1:], "expert"), FPS, LOOK, tmp_path / "reference.mp4")
+    batch = film(perform(language, labels, "two"), FPS, LOOK, tmp_path / "batch.mp4")
+    with batch.open("ab") as file:  # padded, so that it goes up in several pieces
+        file.write((3 * 2**20).to_bytes(4) + b"free" + bytes(3 * 2**20 - 8))
+    camera = fake_camera(tmp_path / "camera.y4m", perform(language, labels[:1], "one"))
+    assert cli("corpus", "init", folder, "--language", "en").status == 0
+    corpus = Corpus(folder)
+
+    def count(rows):
+        return corpus.value(f"SELECT count(*) FROM {rows}")
+
+    with studio(folder) as (process, _), chromium(*camera) as browser:
+        lead = Visitor(browser, process.stdout.readline().split()[-1], faults)
+        lead.click("Add sentences")
+        lead.choose("Add a spreadsheet", tmp_path / "sentences.csv")
+        lead.sees(MARKUP)
+        lead.go("terms")
+        lead.page.get_by_label("English").fill("Our own terms.")
+        lead.choose("The terms in sign language", reference)
+        lead.click("Publish")
+        lead.sees("Version 2")
+
+        def invite(role, size=DESKTOP):
+            lead.go("people")
+            lead.click("Invite someone")
+            lead.page.get_by_label("Role").select_option(role)
+            lead.page.get_by_label("Name").fill(MARKUP)
+            lead.click("Make the link")
+            expect(lead.page.get_by_alt_text("QR code")).to_be_visible()
+            return Visitor(browser, lead.page.get_by_label("Link").input_value(), faults, size)
+
+        # The expert records one reference and uploads the other.
+        expert = invite("expert")
+        expert.go("references")
+        expert.agree("Research")
+        expert.sign()
+        expert.click("Keep")
+        expert.sees("Received")
+        expert.go("sentences")
+        expert.click("No reference")
+        expert.choose("Upload", reference)
+        until(lambda: count("sentences WHERE reference") == 2)
+
+        # One signer records in the browser: a redo, a take, and then one hands-free.
+        one = invite("signer", PHONE)
+        one.sees("Our own terms.")
+        expect(one.page.locator("video")).to_have_js_property("readyState", 4)
+        one.agree("Research", "Public video")
+        one.click("I am ready")
+        one.click("Record here")
+        one.sign()
+        one.press("r")
+        one.sign()
+        one.press("Space")
+        one.sees("2 of 2")
+        one.page.route("**/api/uploads", lambda route: route.abort())
+        one.page.get_by_label("Hands-free").check()
+        one.sees("Videos waiting: 1")
+        one.page.unroute("**/api/uploads")
+        one.page.reload()
+        expect(one.page.locator(".chip", has_text="Received")).to_have_count(2)
+
+        # The other films the batch. The connection drops after one piece, and the upload resumes after a reload.
+        two = invite("signer", PHONE)
+        two.agree("Research")
+        two.click("I am ready")
+        two.click("Film with the camera app")
+        two.page.route(re.compile("offset=[1-9]"), lambda route: route.abort())
+        two.choose("Send the video", batch)
+        two.sees("There is no connection")
+        two.page.unroute_all()
+        with two.page.expect_request(re.compile("offset=")) as resumed:
+            two.page.reload()
+        assert resumed.value.url.endswith(f"offset={2**20}")
+        two.sees("Sentences: 2")
+        until(lambda: count("recordings WHERE stage = 'cut'") == 3)
+
+        # The batch's cut: drag, split, merge, relabel and undo, then a round trip through LosslessCut.
+        reviewer = invite("reviewer")
+        recording = corpus.value("SELECT id FROM recordings WHERE kind = 'batch'")
+        suggested = corpus.column("SELECT end FROM clips WHERE recording = ? ORDER BY start", recording)
+        reviewer.go(f"cuts?id={recording}")
+        pieces = reviewer.page.locator(".piece").filter(visible=True)
+        expect(pieces).to_have_count(2)
+        pieces.first.click()
+        reviewer.press("s")
+        expect(pieces).to_have_count(3)
+        reviewer.press("ArrowUp", "m", "l", "ArrowDown", "Escape")
+        expect(pieces).to_have_text([re.compile("b"), "×"])
+        reviewer.press("z")
+        expect(pieces).to_have_text([re.compile("a"), re.compile("b")])
+        reviewer.click("LosslessCut")
+        with reviewer.page.expect_download() as download:
+            reviewer.page.get_by_role("link", name="Project").click()
+        download.value.save_as(project := tmp_path / download.value.suggested_filename)
+        edited = json.loads(project.read_text())
+        edited["cutSegments"][1]["end"] = round(suggested[1] - 0.2, 3)
+        project.write_text(json.dumps(edited))
+        reviewer.choose("Bring the project back", project)
+        reviewer.sees("Look it over")
+        pieces.first.locator(".grip.end").drag_to(
+            pieces.first, target_position={"x": pieces.first.bounding_box()["width"] - 25, "y": 40}
+        )
+        reviewer.page.locator("main").focus()
+        for left in (2, 1, 0):
+            reviewer.press("Enter")
+            reviewer.sees(f"Waiting: {left}")
+        ends = corpus.column(
+            "SELECT end FROM clips WHERE recording = ? AND stage = 'signing' ORDER BY start", recording
+        )
+        assert np.all(np.subtract(suggested, ends) > 0.05)
+
+        # The signing, by keys. The next clip has loaded before it is asked for.
+        reviewer.go("signing")
+        expect(reviewer.page.locator(".desk > [hidden] video").first).to_have_js_property("readyState", 4)
+        reviewer.press("d")
+        expect(reviewer.page.locator(".desk > :not([hidden]) video").last).to_have_js_property("playbackRate", 0.5)
+        for key, left in (("1", 3), ("z", 4), ("a", 3), ("a", 2), ("a", 1), ("a", 0)):
+            reviewer.press(key)
+            reviewer.sees(f"Waiting: {left}")
+        retaken, separate = corpus.column("SELECT id FROM clips WHERE recording = ? AND stage = 'accepted'", recording)
+        for clip, key in ((retaken, "4"), (separate, "s")):
+            reviewer.go(f"signing?id={clip}")
+            reviewer.press(key)
+            reviewer.sees("Nothing is waiting")
+        two.sees("Poor light")
+
+        # Annotation, with completion and a warning, and then a second person's approval.
+        annotator = invite("annotator")
+        annotator.go("annotate")
+        annotator.press("Enter")
+        annotator.sees("You go shopping")
+        annotator.page.keyboard.type("YOU G")
+        expect(annotator.page.get_by_role("option", name="GO")).to_be_visible()
+        annotator.press("Tab")
+        annotator.page.keyboard.type("HOEM")
+        annotator.sees("is spelt almost like")
+        annotator.press("Enter")
+        annotator.sees("Nothing is waiting")
+        annotator.go("annotate?of=clips")
+        annotator.page.get_by_label("Glosses").fill("YOU HOEM")
+        annotator.press("Enter")
+        annotator.sees("Nothing is waiting")
+        annotator.go("lexicon")
+        annotator.page.get_by_role("row", name="HOEM").get_by_role("button").click()
+        annotator.page.get_by_label("New spelling").fill("SHOP")
+        annotator.press("Enter")
+        annotator.sees("Renamed everywhere")
+        for queue in ("annotate", "annotate?of=clips"):
+            expert.go(queue)
+            expert.press("Enter")
+            expert.sees("Nothing is waiting")
+
+        assert cli("corpus", "release", folder, tmp_path / "release", "--for", "research").status == 0
+        lead.go("people")
+        lead.page.get_by_role("row", name="02").get_by_role("button").click()
+        lead.click("Withdraw and delete")
+        lead.page.get_by_label("to confirm").fill("02")
+        lead.press("Enter")
+        lead.sees(str(tmp_path / "release"))
+        assert two.page.reload().status == 401
+    assert faults == []
+    released = {name: " ".join(each.gloss) for name, each in isharah.load_dataset(tmp_path / "release").samples.items()}
+    assert released == {"01_0001": "I GO HOME", "01_0002": "YOU GO SHOP", "02_0002": "YOU SHOP"}
+    trained = cli("train", tmp_path / "release", tmp_path / "run", "--protocol", "si", "--epochs", 1)
+    assert trained.status == 0, trained.err
+
+
+def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, chromium):
+    team.add_references()
+    first, second, *_ = team.clips("one")
+    team.record("two", "batch", [1, 2])
+    team.decide(first, "separate", note=MARKUP), team.decide(second, "retake", reason="signs", note=MARKUP)
+    team.corpus.configure(name=MARKUP)
+    team.corpus.run("UPDATE sentences SET text = ?, gloss = ?, topic = ?, code = ? || id", *[MARKUP] * 4)
+    team.corpus.run("UPDATE people SET name = ?, phone = ?", MARKUP, "W" * 200)
+    staff = (
+        "progress sentences cuts signing annotate annotate?of=clips lexicon people terms clips?signer=5&stage=signing"
+    )
+    faults = []
+    with studio(team.corpus.path, "--workers", 0), chromium("--use-fake-device-for-media-stream") as browser:
+        for name, pages in (("one", "home film record guide consent"), ("lead", staff)):
+            link = people.renew_link(team.corpus, team.people[name]["id"]).link
+            visitor = Visitor(browser, link, faults, PHONE, "ar")
+            for page in pages.split():
+                visitor.go(page)
+                state = "[document.dir, document.documentElement.scrollWidth, document.images.length]"
+                assert visitor.page.evaluate(state) == ["rtl", 360, 0], page
+                assert visitor.page.locator("main > .notice").count() == 0, page
+    assert faults == []
+
+
+@pytest.mark.parametrize("code", set(json.loads((STATIC / "languages.json").read_text("utf-8"))) - {"en"})
+def test_every_text_is_translated(code):
+    texts = {text for file in PAGES.glob("*.js") for text in re.findall(r'\bt\("([^"]+)"', file.read_text("utf-8"))}
+    translated = json.loads(Path(PAGES, f"{code}.json").read_text("utf-8"))
+    assert texts - set(translated) == set()
+    for text, translation in translated.items():
+        assert set(re.findall(r"{\w+}", text)) == set(re.findall(r"{\w+}", translation)), text

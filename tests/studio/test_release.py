@@ -1,0 +1,132 @@
+"""Releases, withdrawal and backups."""
+
+import shutil
+
+import av
+import numpy as np
+import pytest
+
+import isharah
+from isharah.corpus import consent
+from isharah.corpus.recordings import KEYPOINTS
+from isharah.corpus.store import Corpus
+from isharah.corpus.uploads import send_file
+from isharah.workflows.corpus_prepare import prepare
+
+
+@pytest.fixture
+def reviewed(team):
+    """Signer one allows every use, and signer two research alone."""
+    team.add_references()
+    for clip in team.clips("one") + team.clips("two"):
+        team.decide(clip)
+    for sentence in (1, 2, 3, 4):
+        team.approve(f"sentences/{sentence}")
+    return team
+
+
+def everything_in(folder):
+    return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
+
+
+def test_a_release_holds_only_what_was_allowed_and_approved(tmp_path, reviewed, cli):
+    def release(audience, *options):
+        done = cli("corpus", "release", reviewed.corpus.path, tmp_path / "out", "--for", audience, "--force", *options)
+        return isharah.load_dataset(tmp_path / "out") if done.status == 0 else done.err
+
+    assert cli("corpus", "release", reviewed.corpus.path, tmp_path / "out").status == 2
+    reviewed.decide(2, "retake", reason="signs")
+    reviewed.annotate("sentences/3", "I SEE SHOP", "=1+1")
+    assert list(release("public").samples) == ["01_0001", "01_0004"]
+
+    dataset = release("research", "--unapproved")
+    assert (len(dataset), dataset.protocols) == (7, ["si", "us"])
+    sample, clip = dataset.samples["02_0003"], reviewed.corpus.get("clips", 7)
+    assert (sample.signer, sample.sentence, sample.gloss, sample.text) == ("02", "s3", ("I", "SEE", "SHOP"), "=1+1")
+    whole = np.load(reviewed.corpus.cache(clip["recording"]) / KEYPOINTS)
+    expected = whole[round(15 * clip["start"]) : round(15 * clip["end"])]
+    np.testing.assert_array_equal(dataset.keypoints.read(sample.id).keypoints, expected)
+    assert abs(sample.video.frames - len(expected)) <= 1
+    assert ",'=1+1," in (dataset.path / "clips.csv").read_text()
+    assert "Age: 30 to 39 (2)" in (dataset.path / "DATASHEET.md").read_text()
+    assert (dataset.path / "statistics.html").exists()
+    assert not any(secret in everything_in(dataset.path) for secret in (b"Name of", b"originals"))
+
+    dataset = release("keypoints")
+    assert (len(dataset.keypoints), list(dataset.path.rglob("*.mp4")), dataset.samples["01_0001"].video) == (
+        2,
+        [],
+        None,
+    )
+    consent.give(reviewed.corpus, reviewed.people["one"], consent.Consent(1, research=True))
+    assert "have not allowed" in release("keypoints")
+
+
+def test_isharahs_own_layout_can_be_imported(tmp_path, reviewed, cli):
+    reviewed.annotate("sentences/1", "I GO HOME", 'a | b "c"'), reviewed.approve("sentences/1")
+    assert (
+        cli("corpus", "release", reviewed.corpus.path, tmp_path / "out", "--for", "research", "--isharah").status == 0
+    )
+    ours, folder = isharah.load_dataset(tmp_path / "out"), tmp_path / "out" / "isharah"
+    theirs = isharah.import_dataset(folder, tmp_path / "again", poses=folder / "keypoints.pkl", media=folder)
+    assert [theirs.protocol(name) for name in ("si", "us")] == [ours.protocol(name) for name in ("si", "us")]
+    for name, sample in ours.samples.items():
+        again = theirs.samples[name]
+        assert (again.gloss, again.text, again.video.frames) == (sample.gloss, sample.text, sample.video.frames)
+        np.testing.assert_array_equal(theirs.keypoints.read(name).keypoints, ours.keypoints.read(name).keypoints)
+
+
+def test_a_phones_sound_and_location_stay_behind(tmp_path, team, cli, data):
+    def tags(path):
+        with av.open(path) as container:
+            return len(container.streams), any("location" in key for key in container.metadata)
+
+    original = next(path for path in sorted((data / "phone-video").iterdir()) if tags(path)[1])
+    assert tags(original)[0] > 1
+    recording = send_file(team.corpus, team.people["one"], original, "take", [1])
+    prepare(team.corpus, team.corpus.get("recordings", recording))
+    team.confirm(recording), team.decide(1), team.approve("sentences/1")
+    assert cli("corpus", "release", team.corpus.path, tmp_path / "out", "--for", "public").status == 0
+    assert tags(tmp_path / "out/videos/01_0001.mp4") == tags(team.corpus.cache(recording) / "preview.mp4") == (1, False)
+
+
+def test_withdrawal_leaves_no_trace_and_names_the_releases(tmp_path, reviewed, cli):
+    corpus, signer = reviewed.corpus, reviewed["two"]
+    for audience in ("research", "public"):
+        cli("corpus", "release", corpus.path, tmp_path / audience, "--for", audience)
+    cli("corpus", "backup", corpus.path, tmp_path / "backup")
+    reviewed.decide(5, "retake", reason="light", note="A private remark")
+    upload = signer.post("/api/uploads", json={"key": "k", "kind": "take", "size": 99, "sentences": [1]}).json()["id"]
+    signer.put(f"/api/uploads/{upload}?offset=0", content=b"half a video")
+    recording = corpus.row("SELECT * FROM recordings WHERE person = ?", reviewed.people["two"]["id"])
+    traces = [b"Name of two", b"A private remark", b"half a video", corpus.original(recording["digest"]).read_bytes()]
+    traces += [file.read_bytes() for file in corpus.cache(recording["id"]).iterdir()]
+    assert all(trace in everything_in(corpus.path) for trace in traces)
+
+    done = cli("corpus", "withdraw", corpus.path, "02", "--json").json
+    assert (done["recordings"], done["clips"]) == (1, 4)
+    assert [each["path"] for each in done["releases"] + done["backups"]] == [
+        str(tmp_path / "research"),
+        str(tmp_path / "backup"),
+    ]
+    assert not any(trace in everything_in(corpus.path) for trace in traces)
+    assert signer.get("/").status_code == 401
+    status = cli("corpus", "status", corpus.path, "--json").json
+    assert [status[name] for name in ("sentences", "signers", "recordings", "clips")] == [4, 1, 1, 4]
+    assert cli("corpus", "withdraw", corpus.path, "02", "--json").json["releases"] == done["releases"]
+    assert cli("corpus", "backup", corpus.path, tmp_path / "backup", "--force").status == 0
+    assert not any(trace in everything_in(tmp_path / "backup") for trace in traces)
+
+
+def test_a_backup_is_a_corpus(tmp_path, reviewed, cli):
+    corpus, copy = reviewed.corpus.path, tmp_path / "backup"
+    before = cli("corpus", "status", corpus, "--json").json
+    assert cli("corpus", "backup", corpus, copy).status == 0
+    assert "--force" in cli("corpus", "backup", corpus, copy).err
+    assert cli("corpus", "status", copy, "--json").json == before
+    assert everything_in(copy / "originals") and len(list((copy / "originals").iterdir())) == 6
+    cli("corpus", "invite", copy, "--role", "signer")  # it has been restored, and work goes on in it
+    assert "holds work" in cli("corpus", "backup", corpus, copy, "--force").err
+    shutil.rmtree(corpus)
+    assert cli("corpus", "release", copy, tmp_path / "out", "--for", "public", "--json").json["clips"] == 4
+    assert Corpus(copy).value("PRAGMA integrity_check") == "ok"
