@@ -1,8 +1,5 @@
 """What every keypoint preset must do, and what `pose` promises beyond that."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -27,12 +24,6 @@ OWN_LAYOUTS = [
     Layout("one hand", (ISHARAH86.parts[0],)),
     Layout("no hands", (Part("markers", ("left", "right", "head")),)),
 ]
-# In a process of its own, as an app would run it.
-RUN_ONNX = """
-import numpy, onnxruntime
-session = onnxruntime.InferenceSession("pose.onnx")
-numpy.savez("scores.npz", *(session.run(None, {"clip": clip})[0] for clip in numpy.load("clips.npz").values()))
-"""
 
 
 def build(name, layout):
@@ -111,30 +102,6 @@ def test_repair_untangles_slots_and_fills_gaps():
     hands = repair_hands(points[None], found[None], ordered=False)
     torch.testing.assert_close(hands.centre[0], centres)
     assert hands.found[0, :, :, 0].T.tolist() == [[1, 1, 1, 0, 1, 0, 1], [1] * 7]
-
-
-@pytest.mark.parametrize("layout", [ISHARAH86, HANDS42], ids=lambda layout: layout.name)
-def test_pose_exports_for_any_clip_length(layout, tmp_path):
-    network, _ = build("pose", layout)
-
-    class OneClip(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.network = network
-
-        def forward(self, clip):
-            return self.network(clip[None], torch.full((1,), clip.shape[0])).log_probs[0]
-
-    example = torch.from_numpy(random_clip(50, layout))
-    program = torch.onnx.export(
-        OneClip().eval(), (example,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},), verbose=False
-    )
-    program.save(tmp_path / "pose.onnx")
-    clips = [random_clip(frames, layout) for frames in (1, 13, 301)]
-    np.savez(tmp_path / "clips.npz", *clips)
-    subprocess.run([sys.executable, "-c", RUN_ONNX], cwd=tmp_path, check=True)
-    for clip, theirs in zip(clips, np.load(tmp_path / "scores.npz").values(), strict=True):
-        np.testing.assert_allclose(theirs, scores(network, clip), atol=2e-3)
 
 
 def test_muon_steps_along_the_orthogonal_factor_of_the_gradient():

@@ -1,6 +1,7 @@
 """`mmtlb` and `gfslt-vlp`, on a small mBART that has a real multilingual vocabulary."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -85,7 +86,7 @@ def test_pruning_leaves_any_word_spellable(pieces):
 
 
 def test_an_unknown_language_is_an_error_that_lists_the_tags(mbart):
-    with pytest.raises(InputError, match="needs the text's language.*ar_AR"):
+    with pytest.raises(InputError, match=r"needs the text's language.*ar_AR"):
         learn(mbart, ["x"], None)
     with pytest.raises(InputError, match="Can't load the language model"):
         learn("/no/such/folder", ["x"], "ar")
@@ -146,7 +147,7 @@ def test_all_stages_run_and_a_run_stopped_in_each_ends_the_same(name, mbart, vid
     assert list(starts) == [stage.name for stage in model.settings.stages()]
     if name == "mmtlb":  # the head is trained, kept through the text stage, and trained further
         heads = [each["head.narrow.0.weight"] for each in (*stages, model.network.state_dict())]
-        assert [torch.equal(a, b) for a, b in zip(heads, heads[1:], strict=False)] == [False, True, False]
+        assert [torch.equal(a, b) for a, b in pairwise(heads)] == [False, True, False]
     else:
         assert not torch.equal(*(each["stack.convs.0.weight"] for each in stages))
         assert model.vocabulary == []

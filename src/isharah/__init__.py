@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from isharah.datasets.dataset import Dataset as Dataset
     from isharah.datasets.dataset import load_dataset as load_dataset
     from isharah.datasets.importers import import_dataset as import_dataset
+    from isharah.inference.export import export as export
     from isharah.inference.model import Model as Model
     from isharah.inference.model import load_model as load_model
     from isharah.metrics.scoring import Score as Score
     from isharah.metrics.translation import TextScore as TextScore
+    from isharah.workflows.align import align as align
     from isharah.workflows.benchmark import benchmark as benchmark
+    from isharah.workflows.check import check as check
+    from isharah.workflows.cut import cut as cut
     from isharah.workflows.evaluate import evaluate as evaluate
     from isharah.workflows.extract import extract as extract
     from isharah.workflows.predict import predict as predict
@@ -33,11 +37,15 @@ else:
         "Dataset": "datasets.dataset",
         "load_dataset": "datasets.dataset",
         "import_dataset": "datasets.importers",
+        "export": "inference.export",
         "Model": "inference.model",
         "load_model": "inference.model",
         "Score": "metrics.scoring",
         "TextScore": "metrics.translation",
+        "align": "workflows.align",
         "benchmark": "workflows.benchmark",
+        "check": "workflows.check",
+        "cut": "workflows.cut",
         "extract": "workflows.extract",
         "evaluate": "workflows.evaluate",
         "predict": "workflows.predict",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from isharah import __version__
-from isharah.cli import corpus, data, models, recordings, scores
+from isharah.cli import corpus, data, deploy, models, recordings, scores
 from isharah.core.errors import InputError
 from isharah.core.launch import rank
 from isharah.core.log import log
@@ -37,6 +37,8 @@ for command in (
     recordings.cut,
     recordings.check,
     recordings.align,
+    deploy.serve,
+    deploy.export,
     scores.score,
     scores.compare,
 ):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A dataset folder.")]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Protocol = Annotated[str | None, Option(metavar="P", help="Which protocol, if the dataset has several.")]
+Fps = Annotated[float | None, Option(metavar="N", help="The frame rate of whatever doesn't state its own.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Also write a report, as one HTML file.")]

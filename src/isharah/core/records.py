@@ -11,6 +11,7 @@ from isharah.core.layouts import Keypoints, Layout
 from isharah.core.text import Glosses
 
 SPLITS = ("train", "dev", "test")
+USUAL_FPS = 30  # what a rate that is unknown is taken for, where a guess does no harm
 LABELS = {"gloss": "glosses", "text": "text"}  # a sample's fields, and what messages call them
 
 
@@ -40,6 +41,12 @@ class Poses(msgspec.Struct, frozen=True):
     fps: float | None = None
     cut_from: Extent | None = None  # if they are a span of a longer file
 
+    def __len__(self) -> int:
+        return len(self.keypoints)
+
+    def __getitem__(self, frames: slice) -> "Poses":
+        return Poses(self.keypoints[frames], self.layout, self.fps)
+
     def as_layout(self, layout: Layout, needed: Iterable[int] | None = None) -> Keypoints:
         """The keypoints in `layout`: picked by name if their own is known, else taken to be in it already."""
         if self.layout is not None:
@@ -54,6 +61,12 @@ class Footage(msgspec.Struct, frozen=True):
 
     frames: list[bytes]
     fps: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, frames: slice) -> "Footage":
+        return Footage(self.frames[frames], self.fps)
 
 
 Clip = Poses | Footage
@@ -114,9 +127,22 @@ class Doubt(msgspec.Struct, frozen=True):
     id: str | None = None
 
 
+class Sign(msgspec.Struct, frozen=True):
+    """A gloss in a clip. Times are seconds from its start, or None where the frame rate is unknown."""
+
+    gloss: str
+    start: float | None
+    end: float | None
+    confidence: float  # the chance that it is right
+
+
 class Prediction(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a model read in one clip."""
 
     glosses: list[str]
     id: str | None = None
     text: str | None = None  # from a translator
+    signs: list[Sign] = []  # the glosses again, each with its time and confidence
+    sentences: "list[Prediction]" = []  # of a long clip, which is split where the signer rests
+    start: float | None = None  # of such a sentence, or of a translated clip
+    end: float | None = None

@@ -11,8 +11,9 @@ from isharah.core.files import atomic
 from isharah.core.records import Prediction, Sample
 from isharah.core.text import clean, decode, split_glosses
 from isharah.formats.table import format_csv
+from isharah.formats.timeline import TIMELINE_SUFFIXES
 
-_SUFFIXES = (".csv", ".json", ".zip")
+_SUFFIXES = (".csv", ".json", ".zip", *TIMELINE_SUFFIXES)
 
 
 class _Written(msgspec.Struct):
@@ -46,7 +47,7 @@ def predictions_csv(predictions: Sequence[Prediction], *, verbatim: bool = False
 
 
 def write_predictions(path: Path, predictions: Sequence[Prediction], signature: str, split: str | None) -> None:
-    """The suffix of `path` picks the format."""
+    """The suffix of `path` picks among CSV, JSON and a submission."""
     with atomic(path) as draft:
         if path.suffix.lower() == ".json":
             content = msgspec.json.encode({"signature": signature, "predictions": predictions})

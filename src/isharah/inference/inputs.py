@@ -1,8 +1,8 @@
 """From clips to a network's input. Training and prediction both come through here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -15,8 +15,9 @@ from torch import Tensor
 
 from isharah.core.errors import InputError
 from isharah.core.layouts import ISHARAH86, Keypoints, Layout
-from isharah.core.records import Clip, Footage, Poses, Video
+from isharah.core.records import USUAL_FPS, Clip, Footage, Poses, Video
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.npy import to_keypoints
 from isharah.models.recogniser import Pictures, Recogniser
 from isharah.models.settings import Settings, VideoSettings
 
@@ -26,12 +27,11 @@ if TYPE_CHECKING:
 Frames = NDArray[np.intp]  # indices into a clip
 Prepared = TypeVar("Prepared", Keypoints, Pictures)
 
-_USUAL_FPS = 30  # what a clip of known rate is brought to when the training data's rate is unknown
-
 
 class Inputs(ABC, Generic[Prepared]):
     """How one run's network is fed. `fps` is the rate of its training data."""
 
+    reads_video = False
     max_frames: int  # that the network may see of one clip
     batch_frames: int  # in prediction
     sorted_together: int  # clips held at once in prediction, so that batches can be of like lengths
@@ -41,11 +41,11 @@ class Inputs(ABC, Generic[Prepared]):
 
     def stride(self, fps: float | None) -> float:
         """How many frames of a clip at this rate pass for each that the network sees."""
-        return self.frame_step * (fps / (self.fps or _USUAL_FPS) if fps else 1)
+        return self.frame_step * (fps / (self.fps or USUAL_FPS) if fps else 1)
 
     def hurried(self, clip: Clip, factor: float) -> Clip:
         """The clip as if filmed at `factor` times its rate, so that fewer of its frames are seen."""
-        return replace(clip, fps=factor * (clip.fps or self.fps or _USUAL_FPS))
+        return replace(clip, fps=factor * (clip.fps or self.fps or USUAL_FPS))
 
     def frames_seen(self, frames: int, fps: float | None) -> Frames:
         if fps is not None and not 0 < fps < np.inf:
@@ -56,6 +56,13 @@ class Inputs(ABC, Generic[Prepared]):
 
     @abstractmethod
     def read(self, path: Path) -> Clip: ...
+
+    @abstractmethod
+    def live(self) -> Callable[[NDArray[Any], float], Clip]:
+        """What turns each frame of one stream, and its time, into a clip of one frame."""
+
+    @abstractmethod
+    def joined(self, clips: Iterable[Any]) -> Clip: ...
 
     @abstractmethod
     def prepare(self, clip: Clip) -> Prepared | None:
@@ -73,12 +80,36 @@ class KeypointInputs(Inputs[Keypoints]):
     def __init__(self, settings: Settings, fps: float | None, layout: Layout, points: list[int]) -> None:
         super().__init__(settings, fps)
         self.layout, self.points = layout, points
+        self._idle: list[Tracker] = []  # a tracker serves one thread at a time
 
     def read(self, path: Path) -> Poses:
         if path.suffix.lower() in KEYPOINT_SUFFIXES:
             return read_keypoint_file(path)
-        track = self._tracker.track(Video(str(path)))
+        try:
+            tracker = self._idle.pop()
+        except IndexError:
+            tracker = _new_tracker()
+        try:
+            track = tracker.track(Video(str(path)))
+        finally:
+            self._idle.append(tracker)
         return Poses(track.keypoints, ISHARAH86, track.fps)
+
+    def live(self) -> Callable[[NDArray[Any], float], Poses]:
+        tracker = cache(_new_tracker)
+
+        def convert(frame: NDArray[Any], time: float) -> Poses:
+            if frame.ndim != 3:
+                return Poses(Poses(to_keypoints(frame[None])).as_layout(self.layout), self.layout)
+            return Poses(tracker().step(_rgb(frame), time)[None], ISHARAH86)
+
+        return convert
+
+    def joined(self, clips: Iterable[Poses]) -> Poses:
+        frames = list(clips)
+        if any(each.layout is not frames[-1].layout for each in frames):
+            raise InputError("A stream takes either pictures or keypoints, not both.")
+        return Poses(np.concatenate([each.keypoints for each in frames]), frames[-1].layout)
 
     def prepare(self, clip: Clip) -> Keypoints | None:
         assert isinstance(clip, Poses)
@@ -87,12 +118,6 @@ class KeypointInputs(Inputs[Keypoints]):
 
     def collate(self, clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:
         return pad(clips)
-
-    @cached_property
-    def _tracker(self) -> "Tracker":
-        from isharah.media.tracker import Tracker
-
-        return Tracker()
 
 
 class View(NamedTuple):
@@ -105,6 +130,7 @@ class View(NamedTuple):
 
 
 class VideoInputs(Inputs[Pictures]):
+    reads_video = True
     max_frames, batch_frames, sorted_together = 1_500, 512, 8
 
     def __init__(self, settings: VideoSettings, fps: float | None) -> None:
@@ -120,6 +146,14 @@ class VideoInputs(Inputs[Pictures]):
         from isharah.media.footage import read_footage
 
         return read_footage(Video(str(path)), self.stored_size)
+
+    def live(self) -> Callable[[NDArray[Any], float], Footage]:
+        from isharah.media.footage import squashed
+
+        return lambda frame, _: Footage([squashed(_rgb(frame), self.stored_size)])
+
+    def joined(self, clips: Iterable[Footage]) -> Footage:
+        return Footage([frame for each in clips for frame in each.frames])
 
     def prepare(self, clip: Clip) -> Pictures:
         if not isinstance(clip, Footage):
@@ -157,8 +191,20 @@ def inputs_for(network: Recogniser, settings: Settings, fps: float | None, layou
     return KeypointInputs(settings, fps, layout, network.points)
 
 
+def _new_tracker() -> "Tracker":
+    from isharah.media.tracker import Tracker
+
+    return Tracker()
+
+
+def _rgb(frame: NDArray[Any]) -> NDArray[np.uint8]:
+    if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8 or not frame.size:
+        raise InputError(f"a picture must be RGB bytes [height, width, 3], not {frame.dtype} {list(frame.shape)}")
+    return np.ascontiguousarray(frame)
+
+
 def choose_frames(frames: int, stride: float) -> Frames:
-    return (np.arange(max(1, round(frames / stride))) * stride + 1e-6).astype(np.intp).clip(max=frames - 1)
+    return (np.arange(max(1, int(frames / stride + 0.5))) * stride + 1e-6).astype(np.intp).clip(max=frames - 1)
 
 
 def pad(clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:

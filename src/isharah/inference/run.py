@@ -1,19 +1,24 @@
 """The run folder: a model with all that it needs, and a record of what trained it."""
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from isharah.core.errors import InputError
 from isharah.core.extents import Extent
-from isharah.core.files import Stored, atomic, read_stored, write_stored
+from isharah.core.files import Stored, StrPath, atomic, read_stored, write_stored
 from isharah.core.layouts import Layout
+from isharah.core.log import log
 from isharah.core.text import Glosses
+from isharah.inference.signs import UNCALIBRATED, Calibration
+from isharah.inference.timing import Looks
 from isharah.models import ISHARAH_2000, find_preset
 from isharah.models.recogniser import Recogniser
 from isharah.models.settings import Settings
@@ -21,8 +26,9 @@ from isharah.models.translator import Language
 
 MARKER = "run.json"
 _SEEN, _WEIGHTS, _CHECKPOINT = "seen.json", "model.safetensors", "checkpoint.safetensors"
-_LANGUAGE = "language"
-CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, _LANGUAGE, "metrics.jsonl", "tensorboard", "dev.csv", "test.csv")
+_LANGUAGE, _LOOKS, _CARD = "language", "looks.safetensors", "README.md"
+_LOGS = ("metrics.jsonl", "tensorboard", "dev.csv", "test.csv")
+CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, _LANGUAGE, _LOOKS, _CARD, *_LOGS)
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,6 +51,7 @@ class RunInfo(Stored, frozen=True, kw_only=True):
     outcome: str | None = None  # how the weights were chosen; None until training has finished
     seconds: float | None = None  # that it took
     has_glosses: bool = True  # false for a translator that learnt from text alone; its vocabulary is then words
+    calibration: Calibration = UNCALIBRATED  # of confidences, fitted on dev
 
     @property
     def settings(self) -> Settings:
@@ -92,8 +99,19 @@ class Run:
         kind = find_preset(self.info.recipe.model).language
         return kind.load(self.path / _LANGUAGE) if kind else None
 
-    def finish(self, outcome: str, seconds: float) -> None:
-        self.info = msgspec.structs.replace(self.info, outcome=outcome, seconds=round(seconds, 1))
+    def looks(self) -> Looks | None:
+        file = self.path / _LOOKS
+        return (
+            Looks(**{name: each.numpy().copy() for name, each in read_tensors(file).items()}) if file.exists() else None
+        )
+
+    def finish(self, info: RunInfo, looks: Looks | None, card: str) -> None:
+        if not (self.path / _CARD).exists():
+            with atomic(self.path / _CARD) as draft:
+                draft.write_text(card, encoding="utf-8")
+        if looks:
+            write_tensors(self.path / _LOOKS, {name: torch.from_numpy(each) for name, each in looks._asdict().items()})
+        self.info = info
         write_stored(self.path / MARKER, self.info)
         self.checkpoint_file.unlink(missing_ok=True)
 
@@ -106,6 +124,24 @@ class Run:
         except RuntimeError:
             raise InputError(f"{self.weights_file} doesn't fit the model that {MARKER} describes.") from None
         return network.eval()
+
+
+def find_run(name: StrPath) -> Run:
+    """A folder, or else `owner/model` on the Hugging Face hub. A slip inside a real folder is never looked up."""
+    path = Path(name)
+    if path.exists() or path.parent.exists() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path.as_posix()):
+        return Run(path)
+    from huggingface_hub import snapshot_download
+
+    log.info(f"There is no folder {path}, so it is looked up on the Hugging Face hub.")
+    try:
+        folder = snapshot_download(path.as_posix(), allow_patterns=[MARKER, _SEEN, _WEIGHTS, _LOOKS, f"{_LANGUAGE}/*"])
+    except Exception as error:  # the hub's client and its HTTP library each have kinds of their own
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"{path} is not a run folder, and the hub didn't give it: {cause}") from None
+    if not Path(folder, MARKER).is_file():
+        raise InputError(f"{path} on the hub is not an isharah run: it has no {MARKER}.")
+    return Run(Path(folder))
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

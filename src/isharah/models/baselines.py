@@ -9,7 +9,7 @@ from isharah.models.parts.encoders import IMAGENET_RESNET, FrameEncoder, ResNet,
 from isharah.models.parts.head import Classifier, Head
 from isharah.models.parts.slowfast import FAST, SLOW, SlowFast
 from isharah.models.parts.temporal import MultiScale, TemporalStack
-from isharah.models.recogniser import Length, Output, Pictures, Preset, Recogniser
+from isharah.models.recogniser import Length, Output, Pictures, Preset, Recogniser, as_list
 from isharah.models.settings import Amount, VideoSettings
 
 _LIFTING_WEIGHT = 0.001  # of TLP's two losses
@@ -62,7 +62,7 @@ class VideoRecogniser(Recogniser):
         self.encoder.start_from(self.settings.pretrained, self.default_weights)
 
     def forward(self, pictures: Pictures, lengths: Tensor) -> Output:
-        features, padded = self.encoder.encode(pictures, lengths.tolist())
+        features, padded = self.encoder.encode(pictures, as_list(lengths, pictures.order.shape[0]))
         scores = self.head(self.neck(features, padded) if self.neck else features, padded)
         if not self.training:
             return Output(scores.context, scores.steps, scores.local)

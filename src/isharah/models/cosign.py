@@ -10,7 +10,7 @@ from isharah.models.hands import TINY, average, shifted
 from isharah.models.parts.head import Head, Scores
 from isharah.models.parts.temporal import WIDTH, TemporalStack, with_edges
 from isharah.models.parts.time_conv import Lengths, over_time
-from isharah.models.recogniser import Length, Output, Preset, Recogniser, within
+from isharah.models.recogniser import Length, Output, Preset, Recogniser, as_list, within
 from isharah.models.settings import Count, Settings
 
 _STAGES = (64, 128, 256)  # widths of the position and motion streams; the fusion stream has twice these
@@ -107,12 +107,12 @@ class CoSign(Recogniser):
         return (frames + 3) // 4 + 1
 
     def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
-        order, padded = with_edges(lengths.tolist())
-        order = within(lengths, keypoints.shape[1]).flatten().nonzero()[:, 0][order].to(keypoints.device)
+        order, padded = with_edges(as_list(lengths, keypoints.shape[1]))
+        order = within(lengths, keypoints.shape[1]).flatten().nonzero()[:, 0][order] if len(padded) > 1 else order
         keypoints = keypoints / _spread(keypoints[:, :, self.points])
         pooled = []
         for group, streams in zip(self.groups, self.streams, strict=True):
-            position, motion = (each.flatten(0, 1)[order] for each in _inputs(keypoints, group))
+            position, motion = (each.flatten(0, 1)[order.to(each.device)] for each in _inputs(keypoints, group))
             embedded = self.embed_position(position).relu(), self.embed_motion(motion).relu()
             pooled.append(streams(*(each.permute(0, 3, 1, 2) for each in embedded), padded))
         features = [torch.cat(stream, 1) for stream in zip(*pooled, strict=True)]  # [frames, parts, channels]

@@ -23,7 +23,7 @@ class GlossToTextSettings(Settings, frozen=True, kw_only=True):
 
     width: Width
     depth: Count = 2  # layers on each side
-    members: Count = 1  # networks that learn side by side, and write together
+    members: Count  # networks that learn side by side, and write together
     dropout: Share = 0.3
     strange: Share = 0.2  # the share of copied glosses that training shows as if unknown
     beam: Count = 5
@@ -36,7 +36,8 @@ class GlossToTextSettings(Settings, frozen=True, kw_only=True):
 def settings_for(size: DataSize) -> GlossToTextSettings:
     return GlossToTextSettings(
         width=128 if size.sentences < 3_000 else 192,
-        epochs=round(min(max(4_000 / math.sqrt(size.sentences), 20), 300)),
+        members=4 if size.sentences < 3_000 else 2,
+        epochs=round(min(max(1_500 / math.sqrt(size.sentences), 20), 300)),
         batch_frames=round(min(max(size.sentences / 4, 100), 1_500)),
         optimiser="muon",
         learning_rate=3e-3,

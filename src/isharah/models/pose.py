@@ -98,6 +98,8 @@ class Attention(nn.Module):
 
 
 class PoseRecogniser(Recogniser):
+    gives_early = True
+
     def __init__(self, settings: PoseSettings, classes: int, layout: Layout) -> None:
         super().__init__()
         self.settings = settings
@@ -153,6 +155,7 @@ class PoseRecogniser(Recogniser):
         if self.body is not None:
             x = x + self.body(signing.body.every(merge).mirrored(signing.body_order, flip).flat().flatten(2))
 
+        early = x
         for block in self.local:
             x = x + self._dropout(block(x, real))
         local, bias = self._classify(x), _attention_bias(real)
@@ -160,7 +163,7 @@ class PoseRecogniser(Recogniser):
             x = x + self._dropout(attention(x, bias))
             x = x + self._dropout(convolution(x, real))
         log_probs, penalty = self._classify(x), F.softplus(-usual).mean()
-        return Output(log_probs, steps, local, [(1, log_probs), (1, local)], penalty, self.norm(x))
+        return Output(log_probs, steps, local, [(1, log_probs), (1, local)], penalty, self.norm(x), early)
 
     def _classify(self, x: Tensor) -> Tensor:
         log_probs: Tensor = self.classifier(self.norm(x)).float().log_softmax(-1)

@@ -1,11 +1,14 @@
 """`pose-transformer`, the model of the Isharah challenge's starter kit, as a yardstick."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from isharah.core.layouts import Layout
 from isharah.models.hands import TINY, neighbours
+from isharah.models.parts.transformer import sinusoids
 from isharah.models.recogniser import Length, Output, Preset, Recogniser, within
 from isharah.models.settings import Settings
 
@@ -31,11 +34,18 @@ class PoseTransformer(Recogniser):
         return (frames // 2 - 2) // 2 - 2
 
     def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
-        keypoints = F.pad(keypoints, (0, 0, 0, 0, 0, max(0, _SHORTEST - keypoints.shape[1])), value=torch.nan)
+        lacking: Any = torch.sym_max(0, _SHORTEST - keypoints.shape[1])
+        keypoints = F.pad(keypoints, (0, 0, 0, 0, 0, lacking), value=torch.nan)
         frames, steps = keypoints.shape[1], self.steps(lengths).clamp_min(0)
         parts = [_unit_box(part) for part in keypoints.split(self.part_sizes, 2)]
-        x = self.embed(torch.cat(parts, 2).flatten(2)) + _sinusoids(frames, keypoints.device)
-        padding = None if lengths.min() == frames else ~within(lengths, frames).to(x.device)
+        x = self.embed(torch.cat(parts, 2).flatten(2)) + sinusoids(
+            torch.arange(frames, device=keypoints.device), _WIDTH
+        )
+        padding = (
+            None
+            if not torch.compiler.is_exporting() and lengths.min() == frames
+            else ~within(lengths, frames).to(x.device)
+        )
         for index, stack in enumerate(self.stacks):
             skipped = x
             for layer in stack.children():
@@ -56,13 +66,6 @@ def _unit_box(part: Tensor) -> Tensor:
     boxed = torch.where(found, (part - (low + high) / 2) / (high - low).amax(3, keepdim=True).clamp_min(TINY), 0)
     last_seen = neighbours(found.any(2, keepdim=True))[0]
     return boxed.gather(1, last_seen.expand_as(boxed))
-
-
-def _sinusoids(frames: int, device: torch.device) -> Tensor:
-    angles = torch.arange(frames, device=device)[:, None] / 10_000 ** (
-        torch.arange(0, _WIDTH, 2, device=device) / _WIDTH
-    )
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
 
 PRESET = Preset(

@@ -41,6 +41,7 @@ class Output(NamedTuple):
     terms: Sequence[tuple[float, Tensor]] = ()  # weighted log-probabilities to train by CTC; `log_probs` if none
     penalty: Tensor | float = 0.0  # losses that need no labels
     states: Tensor | None = None  # [clips, steps, width]: what a translator reads
+    early: Tensor | None = None  # likewise, from each step's frames alone: what signs are timed by
 
 
 class Sentence(NamedTuple):
@@ -64,6 +65,7 @@ class Recogniser(nn.Module):
     """
 
     points: list[int]  # the layout's points that the network reads
+    gives_early = False  # whether its `Output` has that
     updates: float = math.inf  # done so far, which the trainer keeps current
     pace: Tensor  # a buffer that a model may have: steps from gloss to gloss in training, which the trainer measures
 
@@ -124,6 +126,11 @@ def ctc(log_probs: Tensor, steps: Tensor, labels: Labels) -> Tensor:
     home = torch.device("cpu") if device.type == "mps" else device  # which has no CTC kernel in older torch
     by_step, classes = log_probs.transpose(0, 1).to(home), labels.classes.to(home)
     return F.ctc_loss(by_step, classes, steps.cpu(), torch.tensor(labels.lengths), reduction="none").to(device)
+
+
+def as_list(lengths: Tensor, frames: int) -> list[int]:
+    """A lone clip's length is taken from its shape, `frames`, which export can leave open."""
+    return [frames] if lengths.shape[0] == 1 else lengths.tolist()
 
 
 def within(lengths: Tensor, size: int) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from isharah.inference.run import read_tensors, write_tensors
+from isharah.inference.signs import UNCALIBRATED, Calibration
 
 
 class State(msgspec.Struct):
@@ -27,6 +28,7 @@ class State(msgspec.Struct):
     alignments: int = 0
     best: float | None = None  # score on dev
     best_epoch: int = 0
+    calibration: Calibration = UNCALIBRATED  # of that epoch
     log_bytes: int = 0  # of the metrics log that this state accounts for
 
     @property

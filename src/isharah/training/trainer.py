@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from msgspec.structs import replace
 from torch import nn
 
 from isharah.core.errors import InputError
@@ -19,6 +20,7 @@ from isharah.core.launch import own_cores, own_share, rank, world_size
 from isharah.core.log import log, progress
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Store
+from isharah.inference.card import model_card
 from isharah.inference.hardware import keep_freed_memory, training_dtype
 from isharah.inference.model import Model
 from isharah.inference.run import read_tensors, write_tensors
@@ -26,7 +28,7 @@ from isharah.models.recogniser import Recogniser
 from isharah.models.translator import Translator
 from isharah.training.batches import Batch, VideoBatches, batches_for
 from isharah.training.checkpoint import State, load_checkpoint, load_state, save_checkpoint
-from isharah.training.evaluation import dev_score, measure_pace
+from isharah.training.evaluation import check_dev, measure_looks, measure_pace
 from isharah.training.metrics_log import MetricsLog
 from isharah.training.optimiser import build_optimisers, learning_rate
 from isharah.training.processes import gather, wait
@@ -257,9 +259,9 @@ class Trainer:
         measure_pace(self.model, self.store, self.batches.ids)
         for statistic in self.model.network.buffers() if world_size() > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # so that all score the very weights that the first saves
-        score = dev_score(self.model, self.store, self.dev, self.stage)
+        score, calibration = check_dev(self.model, self.store, self.dev, self.stage)
         if state.best is None or (score <= state.best if judge == "WER" else score >= state.best):
-            state.best, state.best_epoch = score, state.epochs_begun
+            state.best, state.best_epoch, state.calibration = score, state.epochs_begun, calibration
             if not rank():
                 write_tensors(self.run.weights_file, self.model.network.state_dict())
         state.check_seconds = self._tick()
@@ -267,12 +269,15 @@ class Trainer:
 
     def _finish(self) -> None:
         state = self.state
+        self.network.eval()
         if self.dev:
+            self.model.network.load_state_dict(read_tensors(self.run.weights_file))
             best = "lowest dev WER" if self.stage.judge == "WER" else f"highest dev {self.stage.judge}"
             outcome = f"Kept epoch {state.best_epoch} of {state.epochs_begun}, with the {best}, {state.best:.2f}."
         else:
-            self.network.eval()
             measure_pace(self.model, self.store, self.batches.ids)
             write_tensors(self.run.weights_file, self.model.network.state_dict())
             outcome = f"Kept the last weights, of epoch {state.epochs_begun}, as there was no dev split to choose by."
-        self.run.finish(outcome, state.seconds)
+        info = replace(self.run.info, outcome=outcome, seconds=round(state.seconds, 1), calibration=state.calibration)
+        card = model_card(info, self.model.network.parameter_count(), self.train, self.dev)
+        self.run.finish(info, measure_looks(self.model, self.store, self.train), card)

@@ -14,13 +14,18 @@ from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.launch import rank
 from isharah.core.log import log, track
 from isharah.core.records import Clip, Poses, Prediction, Sample, Video, with_default_fps
-from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
+from isharah.datasets.dataset import Dataset, Store, is_dataset, load_dataset
+from isharah.datasets.frames import FrameCache
+from isharah.datasets.glosses import GlossStore
+from isharah.datasets.keypoints import KeypointStore
 from isharah.datasets.transcripts import read_sentences, read_transcripts
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.formats.table import TABLE_SUFFIXES
+from isharah.formats.timeline import TIMELINE_SUFFIXES
 from isharah.workflows.extract import loose_clips, track_videos
 from isharah.workflows.stores import filled_store
+from isharah.workflows.timelines import Timelines
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -60,12 +65,15 @@ def predict(
         check_destination(out, split)
         refuse_overwrite(out, force, inputs=(sentences, *sources))
     listed = read_sentences(Path(sentences)) if sentences else None
+    is_timeline, timelines = bool(out and out.suffix.lower() in TIMELINE_SUFFIXES), None
+    timed = is_timeline or not out or out.suffix.lower() == ".json"
     if datasets:
         dataset = load_dataset(datasets[0])
         samples = dataset.split(split, protocol) if split else list(dataset.samples.values())
+        timelines = Timelines.of_samples(out, samples, force) if out and is_timeline else None
         model = open_model(run)
-        predictions = predict_samples(model, dataset, samples, split, listed, model.run.seen())
-        if len({sample.original_id for sample in samples}) == len(samples):
+        predictions = predict_samples(model, dataset, samples, split, listed, model.run.seen(), timed, fps)
+        if len({sample.original_id for sample in samples}) == len(samples) and not timelines:
             predictions = [replace(each, id=own.original_id) for each, own in zip(predictions, samples, strict=True)]
     elif all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
         rows = [row for source in sources for row in read_transcripts(Path(str(source))).samples]
@@ -75,11 +83,20 @@ def predict(
         predictions = list(model.predict_many((row.id, row.gloss) for row in rows))
     else:
         clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=True)
+        timelines = (
+            Timelines(out, {name: Video(str(path)) for name, path in clips.items()}, force)
+            if out and is_timeline
+            else None
+        )
         model = open_model(run)
-        by_id = {each.id: each for each in model.predict_many(_read_files(model, clips, fps), listed)}
+        by_id = {each.id: each for each in _predict_files(model, clips, fps, listed)}
         predictions = [by_id[name] for name in clips]
+    if is_timeline and model.settings.reads_glosses:
+        raise InputError(f"{model.run.path} reads glosses, which have no times. Write .csv or .json.")
     if out and not rank():
-        write_predictions(out, predictions, model.signature(listed), split)
+        timelines.write(predictions) if timelines else write_predictions(
+            out, predictions, model.signature(listed), split
+        )
     return predictions
 
 
@@ -98,16 +115,13 @@ def predict_samples(
     split: str | None,
     sentences: list[str] | None,
     seen: "Seen",
+    timed: bool = False,
+    fps: float | None = None,
 ) -> list[Prediction]:
     from isharah.training.evaluation import predict_stored
 
-    store, layout = filled_store(dataset, samples, model.settings), model.run.info.layout
+    store = _store_for(model, dataset, samples)
     present = [sample for sample in samples if sample.id in store]
-    if not present:
-        raise InputError(f"None of these clips of {dataset.path} has {store.holds}, which {model.run.path} reads.")
-    # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
-    if layout and store.layout and store.layout.points != layout.points and not all(each.video for each in present):
-        raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
     trained = Extents(seen.extents if split != "train" else ())
     if leaked := [sample.id for sample in samples if trained.repeat_any(dataset.identity(sample))]:
         clips = f"{len(leaked):,} of the {len(samples):,} {split or 'listed'} clips"
@@ -117,32 +131,69 @@ def predict_samples(
         log.warning(f"{fact}.")
     if absent := [sample.id for sample in samples if sample.id not in store]:
         log.warning(f"{len(absent):,} clips have no {store.holds}, so they get no glosses: {some(absent)}.")
-    by_id = predict_stored(model, store, [sample.id for sample in present], sentences)
+    by_id = predict_stored(model, store, [sample.id for sample in present], sentences, timed=timed, fps=fps)
     return [by_id.get(sample.id) or Prediction([], sample.id, "" if model.translates else None) for sample in samples]
 
 
-def _read_files(model: "Model", paths: dict[str, Path], fps: float | None) -> Iterator[tuple[str, Clip]]:
+def labelled_clips(
+    model: "Model", dataset: Dataset, protocol: str | None, split: str | None
+) -> tuple[KeypointStore | FrameCache, list[Sample]]:
+    """Those of a split, or of the whole dataset, whose labels a recogniser can be held against."""
+    from isharah.training.examples import keep
+
+    if model.settings.reads_glosses or not model.run.info.has_glosses:
+        raise InputError(f"{model.run.path} doesn't recognise glosses.")
+    samples = dataset.split(split or "test", protocol) if split or protocol else list(dataset.samples.values())
+    if not (samples := keep(samples, lambda sample: sample.gloss, "have no glosses", "listed")):
+        raise InputError(f"None of these clips of {dataset.path} has glosses.")
+    store = _store_for(model, dataset, samples)
+    assert not isinstance(store, GlossStore)
+    return store, keep(samples, lambda sample: sample.id in store, f"have no {store.holds}", "labelled")
+
+
+def _store_for(model: "Model", dataset: Dataset, samples: Sequence[Sample]) -> Store:
+    store, layout = filled_store(dataset, samples, model.settings), model.run.info.layout
+    if not (present := [sample for sample in samples if sample.id in store]):
+        raise InputError(f"None of these clips of {dataset.path} has {store.holds}, which {model.run.path} reads.")
+    # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
+    if layout and store.layout and store.layout.points != layout.points and not all(each.video for each in present):
+        raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
+    return store
+
+
+def _predict_files(
+    model: "Model", paths: dict[str, Path], fps: float | None, sentences: list[str] | None
+) -> Iterator[Prediction]:
     """Every bad file is reported, once all have been tried."""
+    from isharah.inference.stream import predict_recordings
+
+    problems: list[str] = []
+    if model.inputs.reads_video:
+        for name, path in track(paths.items(), len(paths), "Predicting"):
+            try:
+                yield replace(model.predict(path, fps=fps, sentences=sentences), id=name)
+            except InputError as error:
+                problems.append(str(error))
+    else:
+        yield from predict_recordings(model, _read_poses(model, paths, fps, problems), sentences)
+    raise_all("Nothing was predicted", problems)
+
+
+def _read_poses(
+    model: "Model", paths: dict[str, Path], fps: float | None, problems: list[str]
+) -> Iterator[tuple[str, Clip]]:
     layout = model.run.info.layout
-    to_track = {
-        name: Video(str(path))
-        for name, path in paths.items()
-        if layout and path.suffix.lower() not in KEYPOINT_SUFFIXES
-    }
-    problems = []
+    assert layout is not None
+    to_track = {name: Video(str(path)) for name, path in paths.items() if path.suffix.lower() not in KEYPOINT_SUFFIXES}
     for name in track([name for name in paths if name not in to_track], len(paths), "Predicting"):
         try:
-            clip = model.inputs.read(paths[name])
-            if layout and isinstance(clip, Poses):
-                with about(paths[name]):
-                    clip.as_layout(layout, model.network.points)
+            poses = read_keypoint_file(paths[name])
+            with about(paths[name]):
+                yield name, Poses(poses.as_layout(layout, model.network.points), layout, poses.fps or fps)
         except InputError as error:
             problems.append(str(error))
-        else:
-            yield name, with_default_fps(clip, fps)
     for name, result in track_videos(to_track):
         if isinstance(result, InputError):
             problems.append(str(result))
         else:
             yield name, with_default_fps(result, fps)
-    raise_all("Nothing was predicted", problems)

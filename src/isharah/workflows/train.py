@@ -15,7 +15,7 @@ from isharah.core.errors import InputError
 from isharah.core.files import StrPath
 from isharah.core.launch import rank
 from isharah.core.log import log
-from isharah.datasets.dataset import Dataset, load_dataset
+from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.workflows.stores import filled_store
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def train(
     run: StrPath,
     *,
     model: str | None = None,
-    protocol: str | None = None,
+    protocol: str | Protocol | None = None,
     minutes: float | None = None,
     epochs: int | None = None,
     seed: int = 0,
@@ -53,7 +53,7 @@ def train(
         raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
     if any(Path(source).resolve().is_relative_to(path.resolve()) for source in (dataset.path, init or dataset.path)):
         raise InputError(f"{path} holds the dataset or the run to start from. Train into another folder.")
-    parts = dataset.protocol(protocol)
+    parts = protocol if isinstance(protocol, Protocol) else dataset.protocol(protocol)
     train_ids, dev_ids = (parts.train + parts.dev, []) if with_dev else (parts.train, parts.dev)
     if not train_ids:
         raise InputError(f"{dataset.path} has no train split.")

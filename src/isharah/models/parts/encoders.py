@@ -47,7 +47,8 @@ class FrameEncoder(nn.Module):
         if self.sees_neighbours:
             features = self(self.scaled(pictures.pixels[order]), padded)
         else:
-            chunks = [pictures.pixels] if self.training else pictures.pixels.split(_EVALUATED_AT_ONCE)
+            at_once = self.training or torch.compiler.is_exporting()
+            chunks = [pictures.pixels] if at_once else pictures.pixels.split(_EVALUATED_AT_ONCE)
             features = torch.cat([self(self.scaled(chunk), ()) for chunk in chunks])[order]
         return features[..., None, None], padded
 

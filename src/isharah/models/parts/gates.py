@@ -88,8 +88,11 @@ class Correlation(nn.Module):
         neighbours = _neighbours(lengths).to(x.device)
         # The maps are far larger than anything else, so a few frames' are made at a time and none is kept.
         frames = max(1, _MAP_VALUES.get(x.device.type, _MAP_VALUES["cuda"]) // (2 * queries.shape[1] ** 2))
-        chunks = zip(queries.split(frames), keys[neighbours].split(frames), strict=True)
-        gathered = torch.cat([recomputed(self._gather, frames < len(x), *chunk) for chunk in chunks])
+        if torch.compiler.is_exporting():
+            gathered = self._gather(queries, keys[neighbours])
+        else:
+            chunks = zip(queries.split(frames), keys[neighbours].split(frames), strict=True)
+            gathered = torch.cat([recomputed(self._gather, frames < len(x), *chunk) for chunk in chunks])
         return torch.addcmul(x, gathered.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2), self.gate(x, lengths))
 
     def _gather(self, queries: Tensor, keys: Tensor) -> Tensor:

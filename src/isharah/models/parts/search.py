@@ -62,7 +62,7 @@ def consensus(candidates: Sequence[tuple[str, float]], sharpness: float) -> str:
     weights = [math.exp(sharpness * (score - best)) for _, score in candidates]
     expected: Counter[str] = Counter()
     for own, weight in zip(grams, weights, strict=True):
-        expected.update(dict.fromkeys(own, weight / sum(weights)))  # type: ignore[arg-type]
+        expected.update(dict.fromkeys(own, weight / sum(weights)))
     size = expected.total()
     gains = [sum(map(expected.__getitem__, own)) / (_RECALL_WEIGHT * size + len(own) + 1e-9) for own in grams]
     return candidates[gains.index(max(gains))][0]

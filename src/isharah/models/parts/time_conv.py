@@ -68,6 +68,8 @@ def spaced(x: Tensor, lengths: Lengths, gap: int) -> Tensor:
 
 def unspaced(x: Tensor, kept: Lengths, strides: Lengths) -> Tensor:
     """The first `kept` frames of each clip, where each clip starts `strides` frames after the one before."""
+    if len(kept) == 1:
+        return x.narrow(0, 0, kept[0])
     sizes = [size for keep, stride in zip(kept, strides, strict=True) for size in (keep, stride - keep)][:-1]
     if sum(kept) == len(x):
         return x

@@ -1,0 +1,69 @@
+"""A run's model card, in the form that the Hugging Face hub shows."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from isharah.core.records import Sample
+from isharah.inference.signs import UNCALIBRATED
+from isharah.models import find_preset
+
+if TYPE_CHECKING:
+    from isharah.inference.run import RunInfo
+
+
+def model_card(info: "RunInfo", parameters: int, train: Sequence[Sample], dev: Sequence[Sample]) -> str:
+    """It gives counts alone: no id, signer or path."""
+    preset, signers = find_preset(info.recipe.model), len({sample.signer for sample in train} - {None})
+    reads_glosses = info.settings.reads_glosses
+    reads = (
+        "glosses" if reads_glosses else f"video, or keypoints of {len(info.layout)} points" if info.layout else "video"
+    )
+    writes = [f"{len(info.vocabulary):,} glosses"] * (info.has_glosses and not reads_glosses) + ["text"] * bool(
+        preset.language
+    )
+    facts = {
+        "Preset": f"`{info.recipe.model}`. {preset.summary}",
+        "Parameters": f"{parameters:,}",
+        "Reads": reads + (f", brought to {info.fps:g} frames/s" if info.fps else ""),
+        "Writes": " and ".join(writes),
+        "Trained on": f"{len(train):,} clips" + (f" by {signers:,} signers" if signers else ""),
+        "Dev split": f"{len(dev):,} clips" if dev else "None",
+        "Weights": info.outcome,
+        "Confidence": "Not calibrated" if info.calibration == UNCALIBRATED else "Calibrated on dev",
+        "Made by": f"isharah {info.version}, with seed {info.recipe.seed}. `run.json` has the settings",
+    }
+    use = (
+        'model.translate("GLOSS GLOSS")'
+        if reads_glosses
+        else f'model.predict("clip.mp4").{"text" if preset.language else "glosses"}'
+    )
+    table = "\n".join(f"| {name} | {fact} |" for name, fact in facts.items())
+    return f"""---
+library_name: isharah
+tags: [sign-language, {"translation" if preset.language else "continuous-sign-language-recognition"}]
+---
+
+# A sign language {"translator" if preset.language else "recogniser"}
+
+| | |
+|---|---|
+{table}
+
+```python
+import isharah
+
+model = isharah.load_model("this folder, or its name on the hub")
+{use}
+```
+
+## Limits
+
+- It knows only the signs that it was trained on, and takes any other movement for the nearest of those.
+- A dev score chose the weights, so it flatters them. `isharah evaluate` scores a test split.
+- It is no substitute for an interpreter.
+
+## Before sharing
+
+Add the sign language, the data's source and a licence, and check that the signers' consent covers it.
+The folder holds no video or keypoints. `seen.json` lists the training sentences.
+"""

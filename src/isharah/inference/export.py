@@ -1,0 +1,111 @@
+"""A recogniser as one ONNX file, for any clip length, with its input preparation inside."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+from torch import Tensor, nn
+
+from isharah import __version__
+from isharah.core.errors import InputError
+from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.inference.inputs import VideoInputs
+from isharah.inference.model import Model, load_model
+from isharah.models.parts.head import BiLSTM, Head
+from isharah.models.recogniser import Pictures
+
+_EXAMPLE_FRAMES = 53
+_GATES = [0, 3, 1, 2]  # torch's gates in ONNX's order
+
+
+class _OnnxBiLSTM(nn.Module):
+    """ONNX's own operator, since torch's export of an LSTM keeps the example's length."""
+
+    def __init__(self, source: BiLSTM) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList()
+        for sides in zip(source.onward, source.backward, strict=True):
+            inner, outer, *biases = (
+                torch.stack([side.get_parameter(name).unflatten(0, (4, -1))[_GATES].flatten(0, 1) for side in sides])
+                for name in ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
+            )
+            self.layers.append(nn.ParameterList([inner, outer, torch.cat(biases, 1)]))
+
+    def forward(self, x: Tensor, steps: Tensor) -> Tensor:
+        x = x.transpose(0, 1)
+        for layer in self.layers:
+            weights, width = list(layer.parameters()), x.shape[2] // 2
+            options: dict[str, Any] = {"direction": "bidirectional", "hidden_size": width}
+            both = torch.onnx.ops.symbolic(
+                "LSTM", [x, *weights], options, dtype=x.dtype, shape=[x.shape[0], 2, 1, width]
+            )
+            x = both.view(x.shape)
+        return x.transpose(0, 1)
+
+
+class _OneClip(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.network, self.inputs = model.run.load_network(), model.inputs
+        for head in (module for module in self.network.modules() if isinstance(module, Head)):
+            head.add_module("context", _OnnxBiLSTM(head.context))
+
+    def forward(self, clip: Tensor) -> Tensor:
+        step, frames = self.inputs.frame_step, clip.shape[0]
+        seen = frames if step == 1 else torch.sym_max(1, (2 * frames + step) // (2 * step))  # as `choose_frames`
+        clip, lengths = clip.index_select(0, torch.arange(seen) * step), torch.full((1,), seen)
+        if isinstance(self.inputs, VideoInputs):
+            size, margin = self.inputs.size, (self.inputs.stored_size - self.inputs.size) // 2
+            output = self.network(
+                Pictures(clip.narrow(1, margin, size).narrow(2, margin, size), torch.arange(seen)), lengths
+            )
+        else:
+            missing = (clip == 0).all(2, keepdim=True) | clip.isnan().any(2, keepdim=True)
+            output = self.network(clip.masked_fill(missing, torch.nan)[None], lengths)
+        log_probs: Tensor = output.log_probs[0]
+        return log_probs
+
+
+def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
+    """Write a graph from `clip` to `log_probs` [steps, classes]. Its metadata names the classes and the points."""
+    if (path := Path(out)).suffix.lower() != ".onnx":
+        raise InputError(f"{path} should end in .onnx.")
+    refuse_overwrite(path, force)
+    model = load_model(run)
+    if model.translates:
+        raise InputError(f"{model.run.path} is a translator, and only recognisers can be exported.")
+    info, inputs = model.run.info, model.inputs
+    if isinstance(inputs, VideoInputs):
+        example = torch.zeros(
+            _EXAMPLE_FRAMES * inputs.frame_step, inputs.stored_size, inputs.stored_size, 3, dtype=torch.uint8
+        )
+    else:
+        example = torch.rand(_EXAMPLE_FRAMES * inputs.frame_step, len(info.layout or ()), 2)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.onnx.export(
+            _OneClip(model).eval(),
+            (example,),
+            input_names=["clip"],
+            output_names=["log_probs"],
+            dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+            verbose=False,
+        )
+    assert program is not None
+    program.model.graph.metadata_props.clear()
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the user's paths
+    facts = {
+        "vocabulary": ["", *info.vocabulary],
+        "layout": msgspec.to_builtins(info.layout),
+        "fps": info.fps,
+        "model": info.recipe.model,
+        "isharah": __version__,
+    }
+    program.model.metadata_props.update({key: json.dumps(fact, ensure_ascii=False) for key, fact in facts.items()})
+    with atomic(path) as draft:
+        program.save(draft, external_data=False)

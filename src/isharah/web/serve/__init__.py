@@ -1,0 +1,1 @@
+"""The prediction server: an HTTP API and a camera page for one run."""

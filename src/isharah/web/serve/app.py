@@ -1,0 +1,164 @@
+"""The routes."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from shutil import copyfileobj
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+from fastapi import FastAPI, File, Form, HTTPException, Request, UploadFile, WebSocket
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
+from starlette.types import ASGIApp
+
+from isharah import __version__
+from isharah.core.errors import InputError
+from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
+from isharah.core.text import MOST_GLOSSES, decode, split_glosses
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.web.serve.batcher import Batcher
+from isharah.web.serve.guard import Guard, Limits
+from isharah.web.serve.live import Live
+
+if TYPE_CHECKING:
+    from isharah.inference.model import Model
+
+_PAGES = Path(__file__).with_name("pages")
+_TEXT_BYTES = 1 << 16  # of a file of glosses
+
+
+class TimedGloss(BaseModel):
+    gloss: str
+    start: float | None = Field(None, description="Seconds, or null if the frame rate is unknown.")
+    end: float | None = None
+    confidence: float | None = Field(None, description="The chance that the gloss is right.")
+
+
+class Sentence(BaseModel):
+    start: float | None
+    end: float | None
+    glosses: list[str]
+    text: str | None
+
+
+class Answer(BaseModel):
+    glosses: list[TimedGloss]
+    text: str | None = Field(description="Null unless the model translates.")
+    sentences: list[Sentence] = Field(description="Of a long clip, which is split where the signer rests.")
+
+
+class Health(BaseModel):
+    status: str
+    model: str
+    reads: str = Field(description="keypoints (and so video too), video, or glosses.")
+    translates: bool
+    limits: Limits
+
+
+def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
+    batcher, live = Batcher(model), Live(model, limits.cameras)
+    reads = "glosses" if model.settings.reads_glosses else "video" if model.inputs.reads_video else "keypoints"
+    decoding, waiting = asyncio.Semaphore(limits.cameras), set[int]()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        task = asyncio.create_task(batcher.run())
+        yield
+        task.cancel()
+
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(title="isharah", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
+
+    @app.exception_handler(InputError)
+    def bad_input(_: Request, error: InputError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @app.get("/health", summary="What the server runs, and its limits")
+    async def health() -> Health:
+        return Health(
+            status="ok", model=model.run.info.recipe.model, reads=reads, translates=model.translates, limits=limits
+        )
+
+    refusals = {413: "The upload is too large or too long.", 422: "It can't be read.", 429: "The queue is full."}
+
+    @app.post(
+        "/predict", summary="Read one clip", responses={code: {"description": why} for code, why in refusals.items()}
+    )
+    async def predict(
+        file: Annotated[UploadFile | None, File(description="A video, .npy or .pose. It is not kept.")] = None,
+        fps: Annotated[float | None, Form(gt=0, le=1_000, description="For a file that states none.")] = None,
+        gloss: Annotated[str | None, Form(description="In place of a file, for a model that reads glosses.")] = None,
+    ) -> Answer:
+        if reads == "glosses" and (file or gloss is not None):
+            glosses = split_glosses(decode(await file.read(_TEXT_BYTES), "The upload") if file else gloss or "")
+            if len(glosses) > MOST_GLOSSES:
+                raise HTTPException(413, f"A sentence may have {MOST_GLOSSES} glosses.")
+            return _answer(await batcher.predict(glosses))
+        if not file:
+            raise InputError("Send a video or keypoint file in the form field 'file'.")
+        suffix = ".npy" if file.file.read(6) == b"\x93NUMPY" else Path(file.filename or "").suffix.lower()
+        with tempfile.TemporaryDirectory(prefix="isharah-upload-") as folder:
+            path = Path(folder, "upload" + (suffix if suffix in KEYPOINT_SUFFIXES else ""))
+            try:
+                if path.suffix:
+                    return _answer(await batcher.predict(read_poses(file.file, path, fps)))
+                if len(waiting) >= limits.videos:
+                    raise HTTPException(429, f"{limits.videos} videos are already waiting.", {"retry-after": "5"})
+                waiting.add(id(file))
+                await asyncio.to_thread(check_video, file.file, path)
+                async with decoding:
+                    return _answer(await asyncio.to_thread(model.predict, path, fps=fps))
+            except InputError as error:  # the server's own paths are no business of its clients
+                raise InputError(
+                    str(error).replace(str(path), "The upload").replace(str(model.run.path), "the model")
+                ) from None
+            finally:
+                waiting.discard(id(file))
+
+    def read_poses(upload: BinaryIO, path: Path, fps: float | None) -> Poses:
+        _save(upload, path)
+        poses = model.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
+        check_length(len(poses), poses.fps)
+        assert isinstance(poses, Poses)
+        return poses
+
+    def check_video(upload: BinaryIO, path: Path) -> None:
+        from isharah.media.video import probe
+
+        _save(upload, path)
+        video = probe(Video(str(path)))
+        check_length(video.frames or 0, video.fps)
+
+    def check_length(frames: int, fps: float | None) -> None:
+        if (seconds := frames / min(fps or USUAL_FPS, 4 * USUAL_FPS)) > limits.seconds:
+            raise HTTPException(
+                413, f"The clip counts as {seconds:,.0f} s long, and the limit is {limits.seconds:,} s."
+            )
+
+    @app.websocket("/live")
+    async def camera(socket: WebSocket) -> None:
+        await live.serve(socket)
+
+    for route, page in (("/", "index.html"), ("/docs", "docs.html")):
+        app.add_route(route, FileResponse(_PAGES / page), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
+    app.mount("/static", StaticFiles(directory=_PAGES.parents[1] / "static"))
+    app.mount("/pages", StaticFiles(directory=_PAGES))
+    return Guard(app, limits, token)
+
+
+def _save(upload: BinaryIO, path: Path) -> None:
+    upload.seek(0)
+    with path.open("wb") as file:
+        copyfileobj(upload, file)
+
+
+def _answer(prediction: Prediction) -> Answer:
+    timed = [TimedGloss.model_validate(sign, from_attributes=True) for sign in prediction.signs]
+    return Answer(
+        glosses=timed or [TimedGloss(gloss=gloss) for gloss in prediction.glosses],  # type: ignore[call-arg]
+        text=prediction.text,
+        sentences=[Sentence.model_validate(each, from_attributes=True) for each in prediction.sentences],
+    )

@@ -1,0 +1,99 @@
+"""Who may ask, and how much. Everything here is decided before a request's body is read."""
+
+import ipaddress
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from fastapi import HTTPException
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from isharah.core.launch import own_cores
+from isharah.web.hosting import SAFETY_HEADERS, is_cross_site
+
+_COOKIE = "isharah-token"
+
+
+@dataclass(frozen=True)
+class Limits:
+    megabytes: int = 200  # of an upload
+    seconds: int = 300  # of a clip
+    queue: int = 64  # requests at once
+    videos: int = 8  # of which videos
+    cameras: int = field(default_factory=own_cores)  # live connections; as many videos are read at once
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, limits: Limits, token: str | None) -> None:
+        self.app, self.limits, self.token = app, limits, token
+        self._posts = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        received, is_post = 0, scope.get("method") == "POST"
+
+        async def counted() -> Message:
+            """A chunked upload states no length."""
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > self.limits.megabytes * 1e6:
+                raise HTTPException(413, self._too_large)
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update({**SAFETY_HEADERS, "cache-control": "no-store"})
+            await send(message)
+
+        if refusal := self._refusal(HTTPConnection(scope), is_post):
+            return await (
+                refusal(scope, receive, with_headers) if scope["type"] == "http" else send({"type": "websocket.close"})
+            )
+        self._posts += is_post
+        try:
+            return await self.app(scope, counted, with_headers)
+        finally:
+            self._posts -= is_post
+
+    @property
+    def _too_large(self) -> str:
+        return f"The upload is over the limit of {self.limits.megabytes:,} MB."
+
+    def _refusal(self, request: HTTPConnection, is_post: bool) -> Response | None:
+        def refuse(status: int, cause: str, **headers: str) -> Response:
+            return JSONResponse(
+                {"detail": cause}, status, {key.replace("_", "-"): each for key, each in headers.items()}
+            )
+
+        if request.scope.get("method") != "GET" and is_cross_site(request):
+            return refuse(403, "Pages of other sites may not use this server.")
+        if not self.token and not is_loopback(
+            request.url.hostname or ""
+        ):  # as when another site's name is pointed here
+            return refuse(403, "Under any name but localhost, the server needs a token. Set ISHARAH_TOKEN.")
+        if self.token and request.url.path == "/" and self._is_token(request.query_params.get("token")):
+            welcome = RedirectResponse("./", 303)  # which takes the token out of the address bar
+            welcome.set_cookie(_COOKIE, self.token, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+            return welcome
+        given = request.headers.get("authorization", "").partition(" ")[2] or request.cookies.get(_COOKIE)
+        if self.token and not self._is_token(given):
+            return refuse(401, "Send the header 'Authorization: Bearer TOKEN'.", www_authenticate="Bearer")
+        if int(request.headers.get("content-length", 0)) > self.limits.megabytes * 1e6:
+            return refuse(413, self._too_large)
+        if is_post and self._posts >= self.limits.queue:
+            return refuse(429, f"{self.limits.queue} requests are already waiting.", retry_after="1")
+        return None
+
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(), str(self.token).encode())

@@ -1,0 +1,90 @@
+// The camera, with its skeleton and captions.
+import { openCamera } from "../static/camera.js";
+import { fill, h } from "../static/dom.js";
+import { t } from "../static/i18n.js";
+
+const LONG_SIDE = 640; // pixels of the frames that are sent
+const IN_FLIGHT = 4; // frames unanswered; beyond this the camera's are dropped, so that captions never lag
+const HANDLESS_SECONDS = 1.5;
+const KEPT_SENTENCES = 200;
+const COLOURS = { right_hand: "#ff8c00", left_hand: "#3cbeff", face: "#fff046", body: "#ebebeb" };
+
+const wording = (sentence) => sentence.text || sentence.glosses.join(" ");
+
+export async function showCamera(main, signal) {
+  const video = h("video.mirrored");
+  const skeleton = h("canvas.mirrored");
+  const notice = h("p.notice.warn", { role: "status" }, t("Starting…"));
+  const caption = h("p.card.caption", { dir: "auto" });
+  const transcript = h("ol.transcript", { "aria-live": "polite" });
+  const hint = h("p.note", t("Lower your hands to end a sentence."));
+  fill(main, h(".panes", h(".stack", h(".stage", video, skeleton, notice), caption), h("section.card.stack", h("h2", t("Sentences")), hint, transcript)));
+  const say = (text) => {
+    if (notice.textContent !== text) Object.assign(notice, { textContent: text, hidden: !text });
+  };
+  try {
+    await openCamera(video, signal, { width: 640, height: 480 });
+  } catch ({ message }) {
+    const causes = {
+      insecure: t("A browser opens the camera only over HTTPS, or on localhost."),
+      denied: t("Allow the camera in your browser, and try again."),
+    };
+    return say(causes[message] ?? t("No camera was found."));
+  }
+  if (signal.aborted) return;
+
+  const socket = new WebSocket(new URL("live", location).href.replace("http", "ws"));
+  const canvas = new OffscreenCanvas(1, 1);
+  let edges, origin, handsAt = 0, unanswered = 0, sent = Promise.resolve();
+  signal.addEventListener("abort", () => socket.close());
+  socket.onclose = ({ code, reason }) => say(code === 1013 ? t("The server is busy. Try again soon.") : reason || t("The connection was lost."));
+
+  function send(now) {
+    if (socket.readyState !== WebSocket.OPEN) return;
+    video.requestVideoFrameCallback(send);
+    if (unanswered >= IN_FLIGHT) return;
+    unanswered++;
+    origin ??= now;
+    const scale = Math.min(1, LONG_SIDE / Math.max(video.videoWidth, video.videoHeight));
+    const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale));
+    if (canvas.width !== width || canvas.height !== height) for (const each of [canvas, skeleton]) Object.assign(each, { width, height });
+    canvas.getContext("2d").drawImage(video, 0, 0, width, height);
+    const picture = canvas.convertToBlob({ type: "image/jpeg", quality: 0.85 });
+    const time = Float64Array.of((now - origin) / 1000);
+    sent = sent.then(async () => socket.send(new Blob([time, await picture]))); // in order
+  }
+
+  socket.onmessage = ({ data }) => {
+    const answer = JSON.parse(data);
+    if (answer.edges) {
+      edges = answer.edges;
+      return video.requestVideoFrameCallback(send);
+    }
+    unanswered--;
+    if (answer.hands !== 0) handsAt = answer.time;
+    say(answer.time - handsAt > HANDLESS_SECONDS ? t("Your hands are out of frame.") : "");
+    if (answer.points) draw(skeleton, answer.points, edges);
+    for (const sentence of answer.sentences) {
+      const glosses = sentence.text && h("p.note", { dir: "auto" }, sentence.glosses.join(" "));
+      transcript.prepend(h("li", h("p", { dir: "auto" }, wording(sentence)), glosses));
+      transcript.children[KEPT_SENTENCES]?.remove();
+    }
+    const shown = answer.pending ?? answer.sentences.at(-1);
+    if (shown) caption.textContent = wording(shown);
+    else if ("pending" in answer && caption.classList.contains("pending")) caption.textContent = "";
+    if ("pending" in answer) caption.classList.toggle("pending", Boolean(answer.pending));
+  };
+}
+
+function draw(canvas, points, edges) {
+  const pen = canvas.getContext("2d");
+  pen.clearRect(0, 0, canvas.width, canvas.height);
+  Object.assign(pen, { lineWidth: 2.5, lineCap: "round" });
+  for (const [a, b, part] of edges.toReversed()) {
+    if (points[a][0] === null || points[b][0] === null) continue;
+    pen.strokeStyle = COLOURS[part];
+    pen.beginPath();
+    for (const [x, y] of [points[a], points[b]]) pen.lineTo(x * canvas.width, y * canvas.height);
+    pen.stroke();
+  }
+}

@@ -1,0 +1,80 @@
+"""Timing the glosses of a dataset's labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from isharah.core.errors import InputError, some, unknown
+from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.log import log, track
+from isharah.core.records import Prediction, with_default_fps
+from isharah.core.text import clean, steps_needed
+from isharah.datasets.dataset import Dataset, load_dataset
+from isharah.formats.table import format_csv
+from isharah.formats.timeline import TIMELINE_SUFFIXES
+from isharah.workflows.predict import labelled_clips, open_model
+from isharah.workflows.timelines import Timelines
+
+if TYPE_CHECKING:
+    from isharah.inference.model import Model
+
+
+def align(
+    run: "StrPath | Model",
+    dataset: StrPath | Dataset,
+    *,
+    protocol: str | None = None,
+    split: str | None = None,
+    gloss: str | None = None,
+    fps: float | None = None,
+    out: StrPath | None = None,
+    force: bool = False,
+) -> list[Prediction]:
+    """Each labelled clip, with `signs` that time its label. Given `gloss`, only where that one is signed.
+
+    A clip with a gloss that the model doesn't know is named and left out. `fps` is for clips of unknown rate.
+    """
+    from isharah.training.examples import keep
+
+    if out and Path(out).suffix.lower() not in (suffixes := (".csv", *TIMELINE_SUFFIXES)):
+        raise unknown("output format", Path(out).suffix, suffixes)
+    dataset, model, gloss = load_dataset(dataset), open_model(run), gloss and clean(gloss)
+    store, samples = labelled_clips(model, dataset, protocol, split)
+    if gloss is not None:
+        if gloss not in (present := sorted({own for sample in samples for own in sample.gloss})):
+            raise unknown("gloss", gloss, present)
+        samples = [sample for sample in samples if gloss in sample.gloss]
+    strangers = sorted({own for sample in samples for own in sample.gloss} - model.classes.keys())
+    fault = f"have glosses that the model never learnt ({some(strangers)})"
+    samples = keep(samples, lambda sample: model.classes.keys() >= set(sample.gloss), fault, "labelled")
+    if not samples:
+        raise InputError(f"There is nothing to align: all the clips {fault}.")
+    if not fps and any(store[sample.id].fps is None for sample in samples):
+        raise InputError(
+            f"{dataset.path} doesn't know its frame rate, so it has no times in seconds. Give it with --fps."
+        )
+    timelines = Timelines.of_samples(Path(out), samples, force) if out and Path(out).suffix.lower() != ".csv" else None
+    if out and not timelines:
+        refuse_overwrite(Path(out), force)
+
+    aligned, failed = [], []
+    readings = model.read((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
+    for sample, reading in track(zip(samples, readings, strict=True), len(samples), "Aligning"):
+        if reading.log_probs is None or len(reading.log_probs) < steps_needed(sample.gloss):
+            failed.append(sample.id)
+        else:
+            signs = [sign for sign in model.signs(reading, sample.gloss) if gloss in (None, sign.gloss)]
+            aligned.append(Prediction([sign.gloss for sign in signs], sample.id, signs=signs))
+    if failed:
+        log.warning(f"Left out {len(failed):,} clips that show too little signing for their labels: {some(failed)}.")
+    if timelines:
+        timelines.write(aligned)
+    elif out:
+        with atomic(Path(out)) as draft:
+            draft.write_text(times_csv(aligned), encoding="utf-8")
+    return aligned
+
+
+def times_csv(aligned: Sequence[Prediction]) -> str:
+    rows = [(each.id, sign.gloss, sign.start, sign.end) for each in aligned for sign in each.signs]
+    return format_csv([("id", "gloss", "start", "end"), *rows])

@@ -1,0 +1,95 @@
+"""Ranking a dataset's clips by doubt that the label is right."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from isharah.core.errors import InputError, unknown
+from isharah.core.extents import Extents
+from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.log import log, track
+from isharah.core.records import Doubt, Sample
+from isharah.datasets.dataset import Dataset, Protocol, load_dataset
+from isharah.formats.table import format_csv
+from isharah.inference.checking import check_clips, describe
+from isharah.workflows.predict import labelled_clips, open_model
+from isharah.workflows.train import train
+
+if TYPE_CHECKING:
+    from isharah.inference.model import Model
+
+
+def check(
+    run: "StrPath | Model",
+    dataset: StrPath | Dataset,
+    *,
+    protocol: str | None = None,
+    split: str | None = None,
+    folds: int = 3,
+    out: StrPath | None = None,
+    force: bool = False,
+) -> list[Doubt]:
+    """Every labelled clip, or those of one split, most doubtful first.
+
+    A model remembers the labels that trained it. So the clips that trained `run` are dealt into `folds`,
+    and each fold is checked by a model trained as `run` was, on the dataset's other clips.
+    """
+    if out and Path(out).suffix.lower() != ".csv":
+        raise unknown("output format", Path(out).suffix, [".csv"])
+    if out:
+        refuse_overwrite(Path(out), force)
+    if folds < 2:
+        raise InputError(f"--folds must be 2 or more, not {folds}.")
+    dataset, model = load_dataset(dataset), open_model(run)
+    store, samples = labelled_clips(model, dataset, protocol, split)
+    trained = Extents(model.run.seen().extents)
+    groups: list[list[Sample]] = [[] for _ in range(folds + 1)]
+    # Dealing them out in order of label leaves each sentence with takes to learn from.
+    for at, sample in enumerate(sorted(samples, key=lambda each: (each.gloss, each.signer or ""))):
+        groups[1 + at % folds if trained.repeat_any(dataset.identity(sample)) else 0].append(sample)
+    if seen := len(samples) - len(groups[0]):
+        log.info(
+            f"{seen:,} of the clips trained {model.run.path}, so {folds} other models will be trained to check them."
+        )
+    doubts: list[Doubt] = []
+    for at, group in enumerate(groups):
+        if group:
+            checker = _trained_without(group, model, dataset) if at else model
+            clips = ((each.id, store.read(each.id), each.gloss) for each in group)
+            doubts += track(check_clips(checker, clips), len(group), "Checking")
+    doubts.sort(key=lambda each: -each.doubt)
+    if out:
+        with atomic(Path(out)) as draft:
+            draft.write_text(doubts_csv(doubts), encoding="utf-8")
+    return doubts
+
+
+def doubts_csv(doubts: Sequence[Doubt]) -> str:
+    rows = [
+        (each.id, f"{each.doubt:.6f}", " ".join(each.recognised), "; ".join(map(describe, each.changes)))
+        for each in doubts
+    ]
+    return format_csv([("id", "doubt", "recognised", "changes"), *rows])
+
+
+def _trained_without(held_out: Sequence[Sample], like: "Model", dataset: Dataset) -> "Model":
+    """It is kept in the dataset's cache, so that the same command resumes."""
+    recipe, ids = like.run.info.recipe, [sample.id for sample in held_out]
+    others = sorted({name for name, sample in dataset.samples.items() if sample.gloss} - set(ids))
+    folder = (
+        dataset.path
+        / "cache"
+        / f"check-{xxhash.xxh3_64_hexdigest(repr((recipe, ids, len(dataset.keypoints))).encode())}"
+    )
+    parts = Protocol("clips", train=others, test=ids)
+    return train(
+        dataset,
+        folder,
+        model=recipe.model,
+        protocol=parts,
+        minutes=recipe.minutes,
+        seed=recipe.seed,
+        settings=recipe.settings,
+    )

@@ -1,0 +1,158 @@
+"""Cutting a long recording into its sentences."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import numpy as np
+
+from isharah.core.errors import InputError, about, raise_all, unknown
+from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.launch import own_cores
+from isharah.core.layouts import LAYOUTS, Layout
+from isharah.core.log import log, track
+from isharah.core.records import Clip, Cuts, Poses, Sample, Span, Take, Video, with_default_fps
+from isharah.datasets.importers.source import row_samples
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.layout_file import find_layout
+from isharah.formats.table import format_csv, read_table
+from isharah.formats.timeline import TIMELINE_SUFFIXES, write_timeline
+from isharah.inference.cutting import cut_recording
+from isharah.workflows.extract import track_videos
+from isharah.workflows.predict import open_model
+
+if TYPE_CHECKING:
+    from isharah.inference.model import Model
+
+_MOST_SENTENCES = 2_000  # memory and time grow by the square
+
+
+def cut(
+    recording: StrPath,
+    sentences: StrPath,
+    *,
+    model: "StrPath | Model | None" = None,
+    out: StrPath | None = None,
+    clips: StrPath | None = None,
+    fps: float | None = None,
+    layout: StrPath | None = None,
+    force: bool = False,
+) -> Cuts:
+    """Find where each of `sentences`, a table with `id` and `gloss`, is signed in a video or keypoint file.
+
+    Without `model` it goes by movement alone. `clips` is a folder for each kept take and a table to import them by.
+    `fps` and `layout` are for a keypoint file that doesn't state its own; by default they are the model's.
+    """
+    source, table = Path(recording), Path(sentences)
+    if out and Path(out).suffix.lower() not in (suffixes := (".csv", *TIMELINE_SUFFIXES)):
+        raise unknown("output format", Path(out).suffix, suffixes)
+    if fps is not None and not 0 < fps <= 1_000:
+        raise InputError(f"--fps must be above 0 and at most 1,000, not {fps}.")
+    listed = _read_sentences(table, need_glosses=bool(model))
+    suffix = ".npy" if source.suffix.lower() in KEYPOINT_SUFFIXES else ".mp4"
+    files = {name: Path(clips, quote(name, safe=" ") + suffix) for name in listed} if clips else {}
+    for path in (*files.values(), *([Path(clips, "clips.csv")] if clips else ()), *([Path(out)] if out else ())):
+        refuse_overwrite(path, force, inputs=(source, table))
+    recogniser = open_model(model) if model else None
+    if recogniser and (recogniser.settings.reads_glosses or not recogniser.run.info.has_glosses):
+        raise InputError(f"{recogniser.run.path} doesn't recognise glosses, so it can't find sentences.")
+    if recogniser and (
+        strangers := {gloss for each in listed.values() for gloss in each.gloss} - {*recogniser.vocabulary}
+    ):
+        log.warning(f"The model never learnt {len(strangers):,} of the glosses, and takes any sign for those.")
+
+    signing = _read_recording(source, recogniser, fps, find_layout(str(layout)) if layout else None)
+    with about(source):
+        cuts = cut_recording(signing, {name: each.gloss for name, each in listed.items()}, recogniser)
+    if out:
+        _write_cuts(Path(out), cuts, listed, source)
+    if clips:
+        _write_clips(Path(clips), [take for take in cuts.takes if take.kept], files, listed, source, signing)
+    return cuts
+
+
+def cuts_csv(cuts: Cuts) -> str:
+    """A take that isn't kept has no sentence, so that no script takes it for one. Its flag names it."""
+    rows = [
+        (round(take.start, 3), round(take.end, 3), take.sentence if take.kept else "", _flag(take))
+        for take in cuts.takes
+    ]
+    return format_csv([("start", "end", "sentence", "flag"), *rows])
+
+
+def _flag(take: Take) -> str:
+    return take.flag if take.kept or take.sentence is None else f"sentence {take.sentence}: {take.flag}"
+
+
+def _read_sentences(path: Path, need_glosses: bool) -> dict[str, Sample]:
+    problems: list[str] = []
+    table = read_table(path, problems=problems)
+    if need_glosses:
+        table.require("gloss")
+    listed = {sample.id: sample for sample in row_samples(table, problems).values()}
+    raise_all(path, problems)
+    if not 0 < len(listed) <= _MOST_SENTENCES:
+        raise InputError(
+            f"{path} lists {len(listed):,} sentences. List this recording's, from 1 to {_MOST_SENTENCES:,}."
+        )
+    return listed
+
+
+def _read_recording(path: Path, model: "Model | None", fps: float | None, layout: Layout | None) -> Clip:
+    if model and not model.run.info.layout:
+        return with_default_fps(model.inputs.read(path), fps)
+    if path.suffix.lower() in KEYPOINT_SUFFIXES:
+        poses = read_keypoint_file(path)
+    else:
+        ((_, tracked),) = track_videos({path.name: Video(str(path))})
+        if isinstance(tracked, InputError):
+            raise tracked
+        poses = tracked
+    by_size = {len(each): each for each in LAYOUTS.values()}.get(poses.keypoints.shape[1])
+    if not (layout := poses.layout or layout or (model.run.info.layout if model else by_size)):
+        raise InputError(f"{path} has {poses.keypoints.shape[1]} points a frame. Say which with --layout.")
+    with about(path):
+        return Poses(poses.as_layout(layout), layout, poses.fps or fps or (model.run.info.fps if model else None))
+
+
+def _write_cuts(path: Path, cuts: Cuts, listed: dict[str, Sample], media: Path) -> None:
+    if path.suffix.lower() == ".csv":
+        with atomic(path) as draft:
+            draft.write_text(cuts_csv(cuts), encoding="utf-8")
+        return
+    tiers: dict[str, list[Span]] = {"sentence": [], "discarded": []}
+    for take in cuts.takes:
+        own = listed[take.sentence] if take.kept and take.sentence is not None else Sample("")
+        tags = {
+            key: value
+            for key, value in (("gloss", " ".join(own.gloss)), ("text", own.text), ("flag", take.flag))
+            if value
+        }
+        tiers["sentence" if take.kept else "discarded"].append(Span(take.start, take.end, take.sentence or "", tags))
+    write_timeline(path, tiers, media)
+
+
+def _write_clips(
+    folder: Path, takes: Sequence[Take], files: dict[str, Path], listed: dict[str, Sample], source: Path, signing: Clip
+) -> None:
+    own = [(take, files[str(take.sentence)], listed[str(take.sentence)]) for take in takes]
+    if is_keypoints := source.suffix.lower() in KEYPOINT_SUFFIXES:
+        assert isinstance(signing, Poses) and signing.fps
+        for take, file, _ in own:
+            with atomic(file) as draft:
+                np.save(draft, signing.keypoints[round(take.start * signing.fps) : round(take.end * signing.fps)])
+    else:
+        from joblib import Parallel, delayed
+
+        from isharah.media.writer import write_clip
+
+        jobs = (
+            delayed(write_clip)(Video(str(source), None, take.start, take.end, signing.fps), file)
+            for take, file, _ in own
+        )
+        list(track(Parallel(own_cores(), prefer="threads", return_as="generator")(jobs), len(own), "Writing clips"))
+    header = ("id", "sentence", "gloss", "text", "pose" if is_keypoints else "video", "flag")
+    rows = [(each.id, each.id, " ".join(each.gloss), each.text, file.name, take.flag) for take, file, each in own]
+    with atomic(folder / "clips.csv") as draft:
+        draft.write_text(format_csv([header, *rows]), encoding="utf-8")

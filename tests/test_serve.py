@@ -1,0 +1,201 @@
+"""The prediction server, over real sockets on loopback."""
+
+import io
+import json
+import re
+import shutil
+import struct
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pytest
+import uvicorn
+from serving import camera_file, open_page
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+import isharah
+from isharah.web.hosting import listen
+from isharah.web.serve import app, server
+from isharah.web.serve.guard import Limits
+
+PAGES = Path(app.__file__).with_name("pages")
+SENTENCE = ["بيت", "B", "سوال"]
+
+
+@contextmanager
+def serving(model, token=None, **limits):
+    listener, address = listen("127.0.0.1", 0)
+    running = uvicorn.Server(uvicorn.Config(app.create_app(model, Limits(**limits), token), log_level="error"))
+    (thread := threading.Thread(target=running.run, args=([listener],))).start()
+    try:
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            yield client
+    finally:
+        running.should_exit = True
+        thread.join()
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def live(client, **options):
+    return connect(str(client.base_url.copy_with(scheme="ws", path="/live")), proxy=None, **options)
+
+
+@pytest.fixture(scope="module")
+def client(model):
+    with serving(model, megabytes=2, seconds=30, cameras=1) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def clip(signers):
+    return signers.perform(SENTENCE, "s7")
+
+
+def test_predict_answers_as_the_python_api_does(client, model, clip):
+    answer = client.post("/predict", files={"file": npy(clip)}).json()
+    signs = model.predict(clip).signs
+    assert answer["glosses"] == [{key: getattr(sign, key) for key in sign.__struct_fields__} for sign in signs]
+    assert ([each["gloss"] for each in answer["glosses"]], answer["text"]) == (SENTENCE, None)
+    assert client.get("/health").json()["limits"]["megabytes"] == 2
+    assert "/predict" in client.get("/openapi.json").json()["paths"]
+
+
+def test_each_of_many_clients_gets_its_own_answer_beside_bad_uploads(client, signers):
+    def ask(at):
+        label = [SENTENCE[at % 3], "انا"]
+        content = npy(signers.perform(label, "s7", at)[:, : 86 if at % 4 else 5])
+        return label, client.post("/predict", files={"file": ("a.npy", content)})
+
+    with ThreadPoolExecutor(8) as pool:
+        for at, (label, response) in enumerate(pool.map(ask, range(24))):
+            assert response.status_code == (200 if at % 4 else 422)
+            assert not at % 4 or [each["gloss"] for each in response.json()["glosses"]] == label
+
+
+def test_bad_uploads_name_their_cause_and_nothing_is_kept(client, clip, tmp_path, monkeypatch, encode):
+    long_video = encode(tmp_path / "long.mp4", np.zeros((70, 16, 16, 3), np.uint8), fps=2).read_bytes()
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    cases = [
+        ("a.npy", b"", 422, "empty"),
+        ("a.npy", npy(clip)[:-9], 422, "truncated"),
+        ("a.npy", npy(clip[:, :5]), 422, "5 points a frame"),
+        ("../../a.pose", b"junk" * 9, 422, "not a .pose"),
+        ("a.mp4", b"#EXTM3U\n#EXTINF:1,\nfile:///a.mp4\n", 422, "The upload"),
+        ("a.npy", npy(np.ones((1000, 86, 2), "f2")), 413, "limit is 30 s"),
+        ("a.mp4", long_video, 413, "limit is 30 s"),
+        ("a.mp4", bytes(2_100_000), 413, "limit of 2 MB"),
+    ]
+    for name, content, status, cause in cases:
+        response = client.post("/predict", files={"file": (name, content)})
+        assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
+        assert str(tmp_path.parent) not in response.text
+    start = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    chunked = client.post(
+        "/predict", content=iter([start, bytes(2_100_000)]), headers={"content-type": "multipart/form-data; boundary=b"}
+    )
+    assert chunked.status_code == 413
+    assert "form field 'file'" in client.post("/predict", data={"other": "x"}).text
+    assert client.post("/predict", files={"file": npy(clip)}).status_code == 200
+    assert not list(scratch.iterdir())
+
+
+def test_a_full_queue_is_refused_at_once(model, clip, monkeypatch):
+    entered, release, read = threading.Event(), threading.Event(), model.predict_many
+    monkeypatch.setattr(
+        model, "predict_many", lambda *args, **more: (entered.set(), release.wait(30), read(*args, **more))[2]
+    )
+    with serving(model, queue=1) as client, ThreadPoolExecutor() as pool:
+        first = pool.submit(client.post, "/predict", files={"file": npy(clip)})
+        assert entered.wait(30)
+        assert client.post("/predict", files={"file": npy(clip)}).status_code == 429
+        assert client.get("/health").status_code == 200
+        release.set()
+        assert first.result().status_code == 200
+
+
+def test_other_sites_and_names_are_refused(client, clip):
+    assert (
+        client.post("/predict", files={"file": npy(clip)}, headers={"origin": "https://example.org"}).status_code == 403
+    )
+    assert client.get("/health", headers={"host": "example.org"}).status_code == 403
+    with pytest.raises(InvalidStatus):
+        live(client, origin="https://example.org")
+
+
+def test_a_token_guards_everything_and_any_other_address_gets_one(model, monkeypatch):
+    with serving(model, "secret") as client:
+        assert {client.get(path).status_code for path in ("/", "/health", "/docs", "/pages/main.js", "/?token=é")} == {
+            401
+        }
+        with pytest.raises(InvalidStatus):
+            live(client)
+        assert client.get("/health", headers={"authorization": "Bearer secret"}).status_code == 200
+        assert client.get("/?token=secret", follow_redirects=True).status_code == 200
+    told = []
+    monkeypatch.delenv("ISHARAH_TOKEN", raising=False)
+    monkeypatch.setattr(server, "listen", lambda *_: listen("127.0.0.1", 0))
+    monkeypatch.setattr(server, "run", lambda guard, _: told.append(guard.token))
+    for host in ("127.0.0.1", "0.0.0.0"):
+        server.serve(model.run.path, host, tell=told.append)
+    assert told[1] is None and len(told[3]) > 30 and told[2].endswith(told[3])
+
+
+def test_the_socket_limits_cameras_and_names_a_bad_frame(client):
+    with live(client) as first:
+        assert json.loads(first.recv())["edges"]
+        with live(client) as second, pytest.raises(ConnectionClosed, match="Too many cameras"):
+            second.recv()
+        first.send(struct.pack("<d", 0.1) + b"no picture")
+        with pytest.raises(ConnectionClosed, match="and then a JPEG"):
+            first.recv()
+
+
+def test_a_gloss_translator_takes_glosses(make_dataset, tmp_path):
+    dataset = make_dataset(
+        [{"id": 1, "gloss": "RAIN", "text": "it rains"}, {"id": 2, "gloss": "SUN", "text": "it is sunny"}]
+    )
+    model = isharah.train(
+        dataset, tmp_path / "run", model="gloss-to-text", epochs=40, settings={"width": 32, "depth": 1, "members": 1}
+    )
+    with serving(model) as client:
+        for request in ({"data": {"gloss": "SUN"}}, {"files": {"file": "\ufeffSUN\r\n".encode()}}):
+            assert client.post("/predict", **request).json()["text"] == model.translate("SUN") != ""
+
+
+def test_every_text_has_its_arabic():
+    used = {
+        text
+        for file in PAGES.glob("*.js")
+        for text in re.findall(r'\bt\(\s*"([^"]+)"', file.read_text(encoding="utf-8"))
+    }
+    assert used == json.loads((PAGES / "ar.json").read_text(encoding="utf-8")).keys()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_the_page_captions_a_camera_and_times_a_dropped_file(data, make_dataset, tmp_path):
+    video = data / "msl4emergency/clips/idx20-175.mp4"
+    dataset = make_dataset([{"id": "a", "gloss": "<b>KNOW</b>", "video": video}])
+    model = isharah.train(dataset, tmp_path / "run", epochs=60, settings={"width": 32, "depth": 2})
+    with serving(model) as client, open_page(str(client.base_url), camera_file([video], tmp_path)) as page:
+        page.get_by_role("button", name="Start the camera").click()
+        page.get_by_text("Your hands are out of frame.").wait_for()
+        assert "<b>KNOW</b>" in page.locator(".transcript li").first.inner_text()
+        page.get_by_role("button", name="Back").click()
+        page.get_by_role("combobox").select_option("ar")
+        page.get_by_role("button", name="اختر ملفًا").wait_for()
+        assert page.evaluate("document.dir") == "rtl"
+        page.locator("input[type=file]").set_input_files(video)
+        assert "<b>KNOW</b>" in page.locator("button.sign").first.inner_text()
+        page.goto(str(client.base_url.join("/docs")))
+        page.get_by_text("POST /predict").wait_for()
