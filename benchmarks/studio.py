@@ -1,7 +1,7 @@
 """How fast the studio answers with 30,000 clips, while 18 signers upload and 5 reviewers work.
 
 The corpus is synthetic: 2,000 sentences, and every clip a recording of its own, which is the harder case.
-The server is a real `isharah studio` on loopback, with its background work off unless --workers is given.
+The server is a real `isharah studio` on loopback, with its background work off.
 Times are taken by the clients, which share its processor. The target is 100 ms at the 95th percentile.
 """
 
@@ -33,7 +33,7 @@ PIECE_EVERY = 2  # seconds: each signer sends 4 Mbit/s, as if recording without 
 DECISION_EVERY = 0.5  # seconds, far faster than anyone can watch a clip
 
 
-def fill(folder: Path, video: Path) -> Corpus:
+def fill(folder: Path) -> Corpus:
     rng, corpus = random.Random(0), Corpus.create(folder)
     labels = (" ".join(f"GLOSS{rng.randrange(1100)}" for _ in range(5)) for _ in range(SENTENCES))
     rows = "".join(f"{at},Sentence number {at},{label}\n" for at, label in enumerate(labels, 1))
@@ -46,14 +46,9 @@ def fill(folder: Path, video: Path) -> Corpus:
 
         def record(person: int, kind: str, sentence: int, stage: str) -> int:
             facts = {"digest": rng.randbytes(32).hex(), "size": TAKE, "duration": 5, "fps": 30, "cached": True}
-            added = corpus.insert(
+            return corpus.insert(
                 "recordings", person=person, kind=kind, sentences=f"[{sentence}]", stage=stage, **facts
             )
-            corpus.cache(added).mkdir(parents=True)
-            os.link(video, corpus.cache(added) / PREVIEW)
-            if stage == "cut":
-                (corpus.cache(added) / MOVEMENT).write_text(json.dumps([50] * 75))
-            return added
 
         for sentence in range(1, SENTENCES + 1):
             corpus.update("sentences", sentence, reference=record(expert, "reference", sentence, "done"))
@@ -66,6 +61,16 @@ def fill(folder: Path, video: Path) -> Corpus:
                 "clips", stage=stage, doubt=rng.random(), reason="signs" if stage == "retake" else None, **place
             )
     return corpus
+
+
+def fill_cache(corpus: Corpus, video: Path) -> None:
+    """For the heads of the queues alone, which is as far as the reviewers get."""
+    heads = corpus.column("SELECT id FROM recordings WHERE stage = 'cut' ORDER BY id LIMIT 300")
+    heads += corpus.column("SELECT recording FROM clips WHERE stage = 'signing' ORDER BY priority DESC LIMIT 1000")
+    for recording in heads:
+        corpus.cache(recording).mkdir(parents=True)
+        os.link(video, corpus.cache(recording) / PREVIEW)
+        (corpus.cache(recording) / MOVEMENT).write_text(json.dumps([50] * 75))
 
 
 class Client:
@@ -126,13 +131,13 @@ def review(client: Client, until: float) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--seconds", type=float, default=35)
-    arguments.add_argument("--workers", type=int, default=0)
     options = arguments.parse_args()
     with workspace(options) as work:
         keypoints = perform(SyntheticSigners("ABC"), ["A B C"], "one")
         video = film(keypoints, FPS, Look((214, 226, 232), (32, 78, 112), (226, 178, 144)), work / "take.mp4")
-        corpus, times = fill(work / f"corpus-{os.getpid()}", video), defaultdict(list)
-        command = ["-m", "isharah", "studio", corpus.path, "--port", 0, "--workers", options.workers]
+        corpus, times = fill(work / f"corpus-{os.getpid()}"), defaultdict(list)
+        fill_cache(corpus, video)
+        command = ["-m", "isharah", "studio", corpus.path, "--port", 0, "--workers", 0]
         with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE) as server:
             try:
                 server.stdout.readline()

@@ -5,12 +5,14 @@ import shutil
 import psutil
 import pytest
 
+from isharah.corpus.progress import status
 from isharah.corpus.recordings import reconcile_cache
 from isharah.corpus.uploads import send_file
 from isharah.corpus.withdrawal import withdraw
 from isharah.workflows import corpus_checker
 from isharah.workflows.corpus_checker import check, learn
 from isharah.workflows.corpus_worker import prepare_next
+from isharah.workflows.studio_demo import demo_corpus, fresh_links
 
 
 @pytest.mark.parametrize(("filming", "warnings"), [({}, ""), ({"brightness": 40}, "dark"), ({"shift": 18}, "hands")])
@@ -46,6 +48,13 @@ def test_work_goes_on_after_a_kill_and_workers_leave_with_the_studio(team, video
     assert team.corpus.value("SELECT count(*) FROM clips") == 1
 
 
+def test_the_demo_has_work_at_every_stage(tmp_path):
+    corpus = demo_corpus(tmp_path / "demo")
+    assert all(status(corpus)["stages"].values())
+    assert corpus.column("SELECT warnings FROM recordings WHERE warnings != ''") == ["dark"]
+    assert list(fresh_links(demo_corpus(tmp_path / "demo"))) == ["Lead", "Reviewer", "Annotator", "Signer 1"]
+
+
 def test_the_cache_is_disposable(team):
     (clip,) = team.clips("one", [1])
     team.decide(clip)
@@ -73,6 +82,9 @@ def test_the_checking_model_grows_and_never_checks_what_trained_it(team):
     assert doubt[reopened["id"]] is None
     assert doubt[wrong] > doubt[right]
     assert team["reviewer"].get("/api/signing").json()["next"][0]["id"] == wrong
+
+    swapped = team.record("new", "batch", [3, 4], signed=["YOU SEE HOME", "I SEE SHOP"])  # the model labels these
+    assert [piece["sentence"] for piece in team["reviewer"].get(f"/api/cuts/{swapped}").json()["pieces"]] == [4, 3]
 
     team.decide(right)
     team.corpus.run("UPDATE models SET at = '2000-01-01'")

@@ -275,10 +275,31 @@ def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, 
     assert faults == []
 
 
+def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_pieces(team, studio, chromium):
+    team.add_references()
+    clip = team.clips("one")[0]
+    with studio(team.corpus.path, "--workers", 0), chromium() as browser:
+        lead = Visitor(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
+        lead.go("annotate")
+        lead.page.get_by_role("combobox", name="Glosses").fill("MY VERSION")
+        team.annotate("sentences/1", "THEIR VERSION")
+        lead.press("Enter")
+        lead.sees("Name of annotator has changed this")
+        lead.sees("MY VERSION")
+        expect(lead.page.get_by_role("combobox", name="Glosses")).to_have_value("THEIR VERSION")
+
+        lead.go(f"signing?id={clip}")
+        lead.press("c")
+        lead.sees("Confirm the cut")
+        lead.press("l", "ArrowDown", "ArrowDown", "Escape", "Enter")
+        lead.sees("Review the signing")
+    assert (team.corpus.column("SELECT sentence FROM clips ORDER BY start"), faults) == ([3, 2, None, 4], [])
+
+
 @pytest.mark.parametrize("code", set(json.loads((STATIC / "languages.json").read_text("utf-8"))) - {"en"})
 def test_every_text_is_translated(code):
-    texts = {text for file in PAGES.glob("*.js") for text in re.findall(r'\bt\("([^"]+)"', file.read_text("utf-8"))}
+    texts = {text for file in PAGES.glob("*.js") for text in re.findall(r'\bt\(\s*"([^"]+)"', file.read_text("utf-8"))}
     translated = json.loads(Path(PAGES, f"{code}.json").read_text("utf-8"))
-    assert texts - set(translated) == set()
+    assert texts == set(translated)
     for text, translation in translated.items():
         assert set(re.findall(r"{\w+}", text)) == set(re.findall(r"{\w+}", translation)), text

@@ -181,7 +181,7 @@ def withdraw(
     done = withdrawal.withdraw(corpus, person["id"])
     if json:
         return print_json(done)
-    print(f"Deleted {done.recordings:,} recordings, {done.clips:,} clips and {done.models} models of {done.code}.")
+    print(f"Deleted {done.code}. Recordings: {done.recordings:,}. Clips: {done.clips:,}. Models: {done.models}.")
     print(
         "These releases hold them; make each again and tell its users:" if done.releases else "No release holds them."
     )

@@ -61,9 +61,12 @@ def reconcile_cache(corpus: Corpus) -> None:
             for folder in (corpus.path / "cache" / table).glob("*"):
                 if folder.name not in known:
                     shutil.rmtree(folder, ignore_errors=True)
-    for recording in corpus.column("SELECT id FROM recordings WHERE cached"):
-        if not (corpus.cache(recording) / PREVIEW).exists():
-            corpus.update("recordings", recording, cached=False, attempts=0)
-    for model in corpus.column("SELECT id FROM models WHERE ready AND error IS NULL"):
-        if not corpus.model_folder(model).exists():
-            corpus.run("DELETE FROM models WHERE id = ?", model)
+        for recording in corpus.column("SELECT id FROM recordings WHERE cached"):
+            if not (corpus.cache(recording) / PREVIEW).exists():
+                corpus.update("recordings", recording, cached=False)
+        for model in corpus.column("SELECT id FROM models WHERE ready AND error IS NULL"):
+            if not corpus.model_folder(model).exists():
+                corpus.run("DELETE FROM models WHERE id = ?", model)
+        for model in corpus.column("SELECT id FROM models WHERE NOT ready"):
+            if not (corpus.model_folder(model) / "dataset").exists():  # its examples may not be cached either
+                corpus.run("DELETE FROM models WHERE id = ?", model)

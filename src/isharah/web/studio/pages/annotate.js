@@ -7,21 +7,29 @@ import { players } from "./players.js";
 import { button, chip, field, form, live, notice, written } from "./ui.js";
 
 const SUBJECTS = { sentences: t("References"), clips: t("Separate takes") };
-let lexicon = [], lists = 0, lastSent;
+let lexicon = [],
+  lists = 0,
+  lastSent;
 
 export default function annotate({ params, signal }) {
   lastSent = null;
   const subject = params.get("of") === "clips" ? "clips" : "sentences";
-  const tabs = Object.entries(SUBJECTS).map(([name, label]) => h("a", { href: `#/annotate?of=${name}`, "aria-current": name === subject }, label));
+  const tabs = Object.entries(SUBJECTS).map(([name, label]) =>
+    h("a", { href: `#/annotate?of=${name}`, "aria-current": name === subject }, label),
+  );
   return desk({ title: t("Annotate"), path: `annotations/${subject}`, view, params, signal, extras: h(".tabs", tabs) });
 }
 
 function view(sheet, submit) {
   const { sentence, take, version } = sheet;
-  const pair = players(...(take ? [{ ...take, label: t("Take") }] : []), { recording: sentence.reference, label: t("Reference") });
+  const pair = players(...(take ? [{ ...take, label: t("Take") }] : []), {
+    recording: sentence.reference,
+    label: t("Reference"),
+  });
   const gloss = h("input", { dir: "auto", value: sheet.gloss, required: true, autocomplete: "off", spellcheck: false });
   const translation = h("input", { dir: "auto", value: sheet.translation, autocomplete: "off" });
-  const near = h(".stack", { role: "status" }), action = h(".stack");
+  const near = h(".stack", { role: "status" }),
+    action = h(".stack");
   const approves = () => sheet.may_approve && gloss.value === sheet.gloss && translation.value === sheet.translation;
   async function send() {
     if (approves()) return submit("POST", "/approval", { version });
@@ -30,33 +38,82 @@ function view(sheet, submit) {
     lastSent = null;
   }
   // After a clash the colleague's version is in the fields, and one's own stays in sight.
-  const clash = lastSent?.id === sheet.id && notice(".bad", "warning", h("strong", t("Yours, which was not saved:")), written(lastSent.gloss), written(lastSent.translation));
+  const clash =
+    lastSent?.id === sheet.id &&
+    notice(
+      ".bad",
+      "warning",
+      h("strong", t("Yours, which was not saved:")),
+      written(lastSent.gloss),
+      written(lastSent.translation),
+    );
 
   const respell = (typed, known) => () => {
-    gloss.value = gloss.value.split(/\s+/).map((each) => (each === typed ? known : each)).join(" ");
+    gloss.value = gloss.value
+      .split(/\s+/)
+      .map((each) => (each === typed ? known : each))
+      .join(" ");
     gloss.focus();
     changed();
   };
-  const warn = live(near, () => get("lexicon/near", { label: gloss.value }), (found) =>
-    Object.entries(found).map(([typed, known]) =>
-      notice(".warn", "warning", h(".row", t("{gloss} is spelt almost like:", { gloss: typed }), known.map((each) => button(h("bdi", each), respell(typed, each), { look: ".small" })))),
-    ),
+  const warn = live(
+    near,
+    () => get("lexicon/near", { label: gloss.value }),
+    (found) =>
+      Object.entries(found).map(([typed, known]) =>
+        notice(
+          ".warn",
+          "warning",
+          h(
+            ".row",
+            t("{gloss} is spelt almost like:", { gloss: typed }),
+            known.map((each) => button(h("bdi", each), respell(typed, each), { look: ".small" })),
+          ),
+        ),
+      ),
   );
   let timer;
   function changed() {
-    fill(action, button(approves() ? t("Approve") : t("Save"), null, { type: "submit", look: ".primary.good", picture: "check", key: "Enter" }));
+    fill(
+      action,
+      button(approves() ? t("Approve") : t("Save"), null, {
+        type: "submit",
+        look: ".primary.good",
+        picture: "check",
+        key: "Enter",
+      }),
+    );
     clearTimeout(timer);
     timer = setTimeout(warn, 200);
   }
 
-  const state = sheet.approver ? chip(t("Approved by {name}", { name: sheet.approver }), ".good", "check") : sheet.author && chip(t("Written by {name}", { name: sheet.author }), ".info");
+  const state = sheet.approver
+    ? chip(t("Approved by {name}", { name: sheet.approver }), ".good", "check")
+    : sheet.author && chip(t("Written by {name}", { name: sheet.author }), ".info");
   const source = [sentence.source_text, sentence.source_gloss].filter(Boolean).map((each) => written(each, "p.note"));
-  const editing = form(send, h(".combo", field(t("Glosses"), gloss), suggestions(gloss)), near, field(t("Translation"), translation), action);
+  const editing = form(
+    send,
+    h(".combo", field(t("Glosses"), gloss), suggestions(gloss)),
+    near,
+    field(t("Translation"), translation),
+    action,
+  );
   editing.addEventListener("input", changed);
   const side = h(
     ".stack",
-    h(".card.stack", h(".row", h("bdi.note.grow", t("Sentence {code}", { code: sentence.code })), state), written(sentence.text, "h2.sentence"), source, take?.note && notice(".info", "pen", written(take.note))),
-    h(".card.stack", clash, editing, button(t("Edit the glosses"), () => gloss.focus(), { look: ".small", picture: "pen", key: "KeyE" })),
+    h(
+      ".card.stack",
+      h(".row", h("bdi.note.grow", t("Sentence {code}", { code: sentence.code })), state),
+      written(sentence.text, "h2.sentence"),
+      source,
+      take?.note && notice(".info", "pen", written(take.note)),
+    ),
+    h(
+      ".card.stack",
+      clash,
+      editing,
+      button(t("Edit the glosses"), () => gloss.focus(), { look: ".small", picture: "pen", key: "KeyE" }),
+    ),
     history(sheet.history),
   );
   async function onshow() {
@@ -72,12 +129,24 @@ function view(sheet, submit) {
 function suggestions(input) {
   const list = h("ul.suggestions", { role: "listbox", id: `suggestions-${++lists}`, "aria-label": t("Lexicon") });
   const typed = () => input.value.slice(0, input.selectionStart).match(/\S*$/)[0];
-  let found = [], chosen = -1;
+  let found = [],
+    chosen = -1;
 
   function draw(glosses = found, at = -1) {
     [found, chosen] = [glosses, at];
     const option = (each, index) =>
-      h("li", { role: "option", id: `${list.id}-${index}`, dir: "auto", "aria-selected": index === chosen, onpointerdown: (event) => take(event, each) }, each.gloss, h("span.note", each.count));
+      h(
+        "li",
+        {
+          role: "option",
+          id: `${list.id}-${index}`,
+          dir: "auto",
+          "aria-selected": index === chosen,
+          onpointerdown: (event) => take(event, each),
+        },
+        each.gloss,
+        h("span.note", each.count),
+      );
     fill(list, found.map(option));
     input.ariaExpanded = found.length > 0;
     input.setAttribute("aria-activedescendant", chosen < 0 ? "" : `${list.id}-${chosen}`);
@@ -97,8 +166,11 @@ function suggestions(input) {
   input.onkeydown = (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!found.length) return;
-    if (step) event.preventDefault(), draw(found, Math.min(found.length - 1, Math.max(-1, chosen + step)));
-    else if ((event.key === "Tab" && !event.shiftKey) || (event.key === "Enter" && chosen >= 0)) take(event, found[Math.max(chosen, 0)]);
+    if (step) {
+      event.preventDefault();
+      draw(found, Math.min(found.length - 1, Math.max(-1, chosen + step)));
+    } else if ((event.key === "Tab" && !event.shiftKey) || (event.key === "Enter" && chosen >= 0))
+      take(event, found[Math.max(chosen, 0)]);
   };
   return list;
 }

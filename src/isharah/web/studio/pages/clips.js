@@ -6,7 +6,8 @@ import { chip, heading, link, pager, table, warnings } from "./ui.js";
 import { REASONS, STAGES } from "./words.js";
 
 export default async function clips({ params }) {
-  const { signer, total, rows } = await get("clips", params), stage = params.get("stage");
+  const { signer, total, rows } = await get("clips", params),
+    stage = params.get("stage");
   const row = (clip) => [
     h("bdi", clip.code),
     h("bdi", clip.text),
@@ -14,11 +15,16 @@ export default async function clips({ params }) {
     clip.doubt !== null && number(clip.doubt, { style: "percent" }),
     [clip.reason && chip(REASONS[clip.reason].text, ".bad"), warnings(clip.warnings)],
     [
-      may("review") && link(t("Open"), stage === "cut" ? `#/cuts?id=${clip.recording}&clip=${clip.id}` : `#/signing?id=${clip.id}`, ".small"),
+      may("review") &&
+        link(
+          t("Open"),
+          stage === "cut" ? `#/cuts?id=${clip.recording}&clip=${clip.id}` : `#/signing?id=${clip.id}`,
+          ".small",
+        ),
       may("annotate") && stage === "separate" && link(t("Annotate"), `#/annotate?of=clips&id=${clip.id}`, ".small"),
     ],
   ];
-  const go = (offset) => (params.set("offset", offset), (location.hash = `#/clips?${params}`));
+  const go = (offset) => (location.hash = `#/clips?signer=${params.get("signer")}&stage=${stage}&offset=${offset}`);
   return h(
     ".stack",
     heading(t("Signer {code}", { code: signer }), chip(STAGES[stage], ".info")),

@@ -9,7 +9,12 @@ export default async function consent() {
   const { terms, given } = await get("consent");
   const text = terms.texts[language] ?? Object.values(terms.texts)[0];
   const choice = ([name, use]) =>
-    h("label.card.choice", icon(use.icon), h(".grow", h("strong", use.text), h("p.note", use.about)), h("input", { type: "checkbox", name, checked: Boolean(given?.[name]) }));
+    h(
+      "label.card.choice",
+      icon(use.icon),
+      h(".grow", h("strong", use.text), h("p.note", use.about)),
+      h("input", { type: "checkbox", name, checked: Boolean(given?.[name]) }),
+    );
 
   async function save(ticked) {
     const choices = Object.fromEntries(Object.keys(USES).map((name) => [name, name in ticked]));
@@ -18,7 +23,8 @@ export default async function consent() {
       throw error;
     });
     me.consented = answer.consented;
-    if (!me.consented) return toast(".warn", t("Saved. With no use allowed, nothing of yours is shared and you can't record."));
+    if (!me.consented)
+      return toast(".warn", t("Saved. With no use allowed, nothing of yours is shared and you can't record."));
     toast(".good", t("Your choices are saved."));
     if (may("record")) location.hash = given ? "#/home" : "#/guide";
     refresh();
@@ -27,10 +33,19 @@ export default async function consent() {
   return h(
     ".stack.narrow",
     heading(t("Your consent"), chip(t("Version {number}", { number: terms.id }))),
-    given && given.terms !== terms.id && notice(".warn", "warning", t("The terms have changed. Read them and choose again.")),
+    given &&
+      given.terms !== terms.id &&
+      notice(".warn", "warning", t("The terms have changed. Read them and choose again.")),
     terms.video && video(terms.video, { controls: true, "aria-label": t("The terms in sign language") }),
-    h(".card.stack", text.split(/\n+/).map((paragraph) => written(paragraph))),
+    h(
+      ".card.stack",
+      text.split(/\n+/).map((paragraph) => written(paragraph)),
+    ),
     h("h2", t("What may we do with your signing?")),
-    form(save, Object.entries(USES).map(choice), button(t("I agree to what I ticked"), null, { type: "submit", look: ".primary.large", picture: "check" })),
+    form(
+      save,
+      Object.entries(USES).map(choice),
+      button(t("I agree to what I ticked"), null, { type: "submit", look: ".primary.large", picture: "check" }),
+    ),
   );
 }

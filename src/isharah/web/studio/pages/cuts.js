@@ -18,17 +18,31 @@ export default function cuts({ params, signal }) {
 
 function editor(cut, submit, firstClip) {
   const pieces = new Pieces(cut.pieces, cut.duration, cut.sentences);
-  pieces.selected = pieces.all.find((each) => each.id === firstClip) ?? pieces.all.find((each) => each.sentence) ?? pieces.selected;
+  pieces.selected =
+    pieces.all.find((each) => each.id === firstClip) ?? pieces.all.find((each) => each.sentence) ?? pieces.selected;
   const sentenceOf = (piece) => cut.sentences.find(({ id }) => id === piece?.sentence);
-  const player = video(cut.id, { currentTime: pieces.selected?.start ?? 0 }), reference = video(null, { loop: true, autoplay: true });
-  const time = h("span", { dir: "ltr" }), about = h(".stack"), missing = h();
+  const player = video(cut.id, { currentTime: pieces.selected?.start ?? 0 }),
+    reference = video(null, { loop: true, autoplay: true });
+  const time = h("span", { dir: "ltr" }),
+    about = h(".stack"),
+    missing = h();
   const options = cut.sentences.map(({ id, code, text }) => new Option(`${code} · ${text}`, id));
-  const labels = h("select", { onchange: edit((piece) => pieces.label(piece, Number(labels.value) || null)) }, new Option(t("Not used"), ""), options);
+  const labels = h(
+    "select",
+    { onchange: relabel, onkeydown: () => (byKeys = true), onblur: () => (byKeys = trying = false) },
+    new Option(t("Not used"), ""),
+    options,
+  );
   const line = timeline(cut.duration, cut.movement, { seek, grab, move });
-  let stopAt = Infinity, shownAt;
+  let stopAt = Infinity,
+    shownAt,
+    byKeys,
+    trying;
 
   function draw() {
-    const piece = pieces.selected, sentence = sentenceOf(piece), lacking = pieces.missing();
+    const piece = pieces.selected,
+      sentence = sentenceOf(piece),
+      lacking = pieces.missing();
     line.draw(pieces.all, piece, (each) => sentenceOf(each)?.code ?? "×");
     Object.assign(labels, { value: piece?.sentence ?? "", disabled: !piece });
     const source = sentence?.reference ? media(sentence.reference) : null;
@@ -36,8 +50,21 @@ function editor(cut, submit, firstClip) {
     reference.style.visibility = source ? "" : "hidden";
     const reviewed = piece && !["cut", "signing"].includes(piece.stage) && STAGES[piece.stage];
     const span = piece && h("span.note", { dir: "ltr" }, `${clock(piece.start)} – ${clock(piece.end)}`);
-    fill(about, sentence && written(sentence.text, "h2.sentence"), h(".row", span, reviewed && chip(reviewed, ".info")), piece?.flag && notice(".warn", "warning", flagText(piece.flag)));
-    fill(missing, lacking.length > 0 && notice(".warn", "redo", t("Not found, so asked for again: {codes}", { codes: lacking.map((each) => each.code).join(", ") })));
+    fill(
+      about,
+      sentence && written(sentence.text, "h2.sentence"),
+      h(".row", span, reviewed && chip(reviewed, ".info")),
+      piece?.flag && notice(".warn", "warning", flagText(piece.flag)),
+    );
+    fill(
+      missing,
+      lacking.length > 0 &&
+        notice(
+          ".warn",
+          "redo",
+          t("Not found, so asked for again: {codes}", { codes: lacking.map((each) => each.code).join(", ") }),
+        ),
+    );
   }
   /** A handler that changes the selected piece, in a way that can be undone. */
   function edit(change, needsPiece = true) {
@@ -48,8 +75,23 @@ function editor(cut, submit, firstClip) {
       draw();
     };
   }
+  /** Arrow keys pass through other sentences on the way, whose pieces must keep their labels. */
+  function relabel() {
+    const sentence = Number(labels.value) || null;
+    if (trying) pieces.undo();
+    edit((piece) => pieces.label(piece, sentence))();
+    trying = byKeys;
+    if (!byKeys) labels.blur();
+  }
+  function undo() {
+    const undone = pieces.undo();
+    draw();
+    return undone;
+  }
   function select(piece) {
-    if (piece && piece !== pieces.selected) (pieces.selected = piece), draw();
+    if (!piece || piece === pieces.selected) return;
+    pieces.selected = piece;
+    draw();
   }
   function seek(to) {
     player.pause();
@@ -67,13 +109,18 @@ function editor(cut, submit, firstClip) {
     draw();
   }
   function play(piece) {
-    if (piece) seek(piece.start), select(piece);
+    if (piece) seek(piece.start);
+    select(piece);
     stopAt = piece?.end ?? Infinity;
     player.play().catch(() => {});
   }
   function tick() {
     if (!box.isConnected) return;
-    if (player.currentTime !== shownAt) line.point((shownAt = player.currentTime)), fill(time, clock(shownAt));
+    if (player.currentTime !== shownAt) {
+      shownAt = player.currentTime;
+      line.point(shownAt);
+      fill(time, clock(shownAt));
+    }
     if (shownAt >= stopAt) player.pause();
     if (!player.paused && stopAt === Infinity) select(pieces.at(shownAt));
     requestAnimationFrame(tick);
@@ -91,8 +138,17 @@ function editor(cut, submit, firstClip) {
     };
     const trip = dialog(
       "LosslessCut",
-      h("p", t("Save both files in one folder and open the video in LosslessCut. Label each segment with its sentence's id.")),
-      h(".halves", h("a.button", { href: media(cut.id), download: `recording-${cut.id}.mp4` }, t("Video")), h("a.button", { href: `/api/cuts/${cut.id}/losslesscut`, download: "" }, t("Project"))),
+      h(
+        "p",
+        t(
+          "Save both files in one folder and open the video in LosslessCut. Label each segment with its sentence's id.",
+        ),
+      ),
+      h(
+        ".halves",
+        h("a.button", { href: media(cut.id), download: `recording-${cut.id}.mp4` }, t("Video")),
+        h("a.button", { href: `/api/cuts/${cut.id}/losslesscut`, download: "" }, t("Project")),
+      ),
       fileButton(t("Bring the project back"), ".llc,.csv,.tsv", bringBack, { look: ".primary" }),
     );
   }
@@ -106,15 +162,28 @@ function editor(cut, submit, firstClip) {
     if (flagged.length) play(flagged.find((each) => each.start > pieces.selected.start) ?? flagged[0]);
   };
   const step = (by) => () => play(pieces.beside(pieces.selected, by) ?? pieces.selected);
-  const tools = (...list) => h(".row.tools", list.map(([label, key, action]) => button(label, action, { look: ".small", key })));
+  const tools = (...list) =>
+    h(
+      ".row.tools",
+      list.map(([label, key, action]) => button(label, action, { look: ".small", key })),
+    );
   const box = h(
     ".stack",
     h(
       ".workbench.cutting",
-      h(".halves", h("figure.screen", player, h("figcaption", t("Signer {code}", { code: cut.signer }), " · ", time)), h("figure.screen", reference, h("figcaption", t("Reference")))),
+      h(
+        ".halves",
+        h("figure.screen", player, h("figcaption", t("Signer {code}", { code: cut.signer }), " · ", time)),
+        h("figure.screen", reference, h("figcaption", t("Reference"))),
+      ),
       h(
         ".card.stack",
-        h(".row", h("span.note.grow", t("Recording {number}", { number: cut.id })), cut.stage === "done" && chip(t("Cut confirmed"), ".info"), warnings(cut.warnings)),
+        h(
+          ".row",
+          h("span.note.grow", t("Recording {number}", { number: cut.id })),
+          cut.stage === "done" && chip(t("Cut confirmed"), ".info"),
+          warnings(cut.warnings),
+        ),
         field(t("This piece is"), labels),
         about,
         missing,
@@ -145,13 +214,21 @@ function editor(cut, submit, firstClip) {
     ),
   );
   draw();
-  return Object.assign(box, { onshow: () => (tick(), play(pieces.selected)), onundo: () => pieces.undo() && (draw(), true) });
+  const onshow = () => {
+    tick();
+    play(pieces.selected);
+  };
+  return Object.assign(box, { onshow, onundo: undo });
 }
 
 /** The cutter's reasons are in English. One that names glosses is shown as it is. */
 function flagText(flag) {
   return flag.split("; ").map((reason) => {
     const [, takes, sentences] = reason.match(/^(\d+) takes for (\d+) /) ?? [];
-    return written(takes ? t("The label is a guess. Takes: {takes}. Sentences: {sentences}.", { takes, sentences }) : (FLAGS[reason] ?? reason));
+    return written(
+      takes
+        ? t("The label is a guess. Takes: {takes}. Sentences: {sentences}.", { takes, sentences })
+        : (FLAGS[reason] ?? reason),
+    );
   });
 }

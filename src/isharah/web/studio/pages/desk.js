@@ -10,12 +10,18 @@ import { ACTIONS } from "./words.js";
  * `submit(method, suffix, content)` sends the decision and moves on. With `?id=` the desk starts at that item.
  */
 export async function desk({ title, path, view, params, signal, extras }) {
-  const table = h(".desk"), count = h("span"), skipped = new Set(), done = [];
+  const table = h(".desk"),
+    count = h("span"),
+    skipped = new Set(),
+    done = [];
   let current, upcoming, ahead, busy;
 
   const build = (item) => Object.assign(view(item, submit), { item, hidden: true });
   function discard(element) {
-    element?.querySelectorAll("video").forEach((each) => (each.removeAttribute("src"), each.load())); // frees its connection
+    for (const video of element?.querySelectorAll("video") ?? []) {
+      video.removeAttribute("src");
+      video.load(); // which frees its connection
+    }
     element?.remove();
   }
   function show(element) {
@@ -35,17 +41,18 @@ export async function desk({ title, path, view, params, signal, extras }) {
     discard(upcoming);
     upcoming = next.length ? table.appendChild(build(next[0])) : null;
   }
+  const loadNext = () => (ahead = lookAhead().catch(() => {})); // the poll below tries again
   async function advance() {
     await ahead;
     const next = upcoming;
     upcoming = null;
     show(next);
-    ahead = lookAhead().catch(() => {});
+    loadNext();
   }
   async function open(id) {
     await ahead;
     show(build(await get(`${path}/${id}`)));
-    ahead = lookAhead().catch(() => {});
+    loadNext();
   }
   /** One action at a time, so that a second key press can't land on an item that nobody has seen. */
   async function alone(action) {
@@ -81,15 +88,38 @@ export async function desk({ title, path, view, params, signal, extras }) {
   }
 
   await (params.has("id") ? open(params.get("id")) : lookAhead());
-  poll(signal, async () => current.item || busy || (await (ahead = lookAhead().catch(() => {}))));
+  poll(signal, async () => current.item || busy || loadNext());
   signal.addEventListener("abort", () => [current, upcoming].forEach(discard));
   const undoing = button(t("Undo"), () => alone(undo), { look: ".small", picture: "undo", key: "KeyZ" });
-  return h(".stack", heading(title, extras, count, undoing, button(t("Skip"), () => alone(skip), { look: ".small", key: "KeyX" })), table);
+  return h(
+    ".stack",
+    heading(
+      title,
+      extras,
+      count,
+      undoing,
+      button(t("Skip"), () => alone(skip), { look: ".small", key: "KeyX" }),
+    ),
+    table,
+  );
 }
 
 export function history(edits) {
-  const changed = ({ old, new: now }) => ["gloss", "translation"].filter((name) => name in now).map((name) => h("p", written(old[name], "del"), " ", written(now[name], "ins")));
+  const changed = ({ old, new: now }) =>
+    ["gloss", "translation"]
+      .filter((name) => name in now)
+      .map((name) => h("p", written(old[name], "del"), " ", written(now[name], "ins")));
   const entry = (edit) =>
-    h("li", h(".row", h("strong", ACTIONS[edit.action]), Boolean(edit.undone) && chip(t("Undone")), h("bdi.note", edit.person), h("span.note", when(edit.at))), changed(edit));
+    h(
+      "li",
+      h(
+        ".row",
+        h("strong", ACTIONS[edit.action]),
+        Boolean(edit.undone) && chip(t("Undone")),
+        h("bdi.note", edit.person),
+        h("span.note", when(edit.at)),
+      ),
+      changed(edit),
+    );
   return edits.length > 0 && h("details.card", h("summary", t("History")), h("ul.list", edits.map(entry)));
 }

@@ -17,7 +17,11 @@ export default async function film() {
   const due = stillDue(await get("batch"));
   if (!due.length) return h(".narrow", empty("check", t("All done for now. Thank you!")));
   const upload = async (file) => {
-    const sending = send(file, "batch", due.map((each) => each.id));
+    const sending = send(
+      file,
+      "batch",
+      due.map((each) => each.id),
+    );
     location.hash = "#/home";
     await sending;
   };
@@ -28,7 +32,10 @@ export default async function film() {
   return h(
     ".stack.narrow",
     heading(t("Film with the camera app")),
-    h("ol.steps", STEPS.map(([picture, text]) => h("li.card", icon(picture), text))),
+    h(
+      "ol.steps",
+      STEPS.map(([picture, text]) => h("li.card", icon(picture), text)),
+    ),
     h("ol.card.list", due.map(row)),
     fileButton(t("Send the video"), "video/*", upload, { look: ".primary.large.sticky" }),
     h("p.note.centred", t("The limit is {size} MB.", { size: me.upload_limit })),

@@ -15,17 +15,23 @@ const person = ({ shirt = "#204e70", skin = SKIN, pattern = "", place = "" } = {
    <path d="M56 36v1M64 36v1M56 43q4 3 8 0" fill="none" stroke="#302420" stroke-width="1.6" stroke-linecap="round"/>
    ${hand(27, 54, skin)}${hand(93, 54, skin)}</g>`;
 const wall = (colour = "#e4ecee") => `<path d="M0 0h120v120H0z" fill="${colour}"/>`;
-const sun = (x, y) => `<circle cx="${x}" cy="${y}" r="8" fill="#f7c331"/><circle cx="${x}" cy="${y}" r="13" fill="none" stroke="#f7c331" stroke-width="4" stroke-dasharray="2 6.17"/>`;
+const sun = (x, y) =>
+  `<circle cx="${x}" cy="${y}" r="8" fill="#f7c331"/><circle cx="${x}" cy="${y}" r="13" fill="none" stroke="#f7c331" stroke-width="4" stroke-dasharray="2 6.17"/>`;
 const STRIPES = `<path d="M43 66h34M43 76h34M43 86h34M43 96h34M43 106h34M43 116h34M52 56v64M68 56v64" stroke="#c2452d" stroke-width="3"/>`;
 const CLUTTER = `<path d="M76 10h38v26H76z" fill="#333"/><path d="M79 13h32v20H79z" fill="#58a6e0"/><path d="M4 12h8v20H4zM22 16h7v16h-7z" fill="#c2452d"/><path d="M13 8h8v24h-8zM0 32h36v3H0z" fill="#7b5c3a"/>`;
-const PASSERS = person({ shirt: "#b8562f", place: "translate(-14 52) scale(.58)" }) + person({ shirt: "#5a8f4e", place: "translate(66 52) scale(.58)" });
+const PASSERS =
+  person({ shirt: "#b8562f", place: "translate(-14 52) scale(.58)" }) +
+  person({ shirt: "#5a8f4e", place: "translate(66 52) scale(.58)" });
 const CORNERS = `<path d="M8 24V8h16M96 8h16v16M112 96v16H96M24 112H8V96" fill="none" stroke="#0b7577" stroke-width="3"/>`;
 
 const TOPICS = [
   {
     title: t("Light"),
     right: [t("Light on your face"), wall("#fbf5dc") + sun(17, 17) + person()],
-    wrong: [t("A window behind you"), `${wall("#4b5157")}<path d="M26 8h68v70H26z" fill="#fdf7d8"/>${sun(79, 22)}${person({ shirt: "#15191c", skin: "#33292a" })}`],
+    wrong: [
+      t("A window behind you"),
+      `${wall("#4b5157")}<path d="M26 8h68v70H26z" fill="#fdf7d8"/>${sun(79, 22)}${person({ shirt: "#15191c", skin: "#33292a" })}`,
+    ],
   },
   {
     title: t("Framing"),
@@ -46,9 +52,18 @@ const TOPICS = [
 
 export default function guide() {
   const example = (tone, mark, verdict, [caption, picture]) =>
-    h(`figure.example${tone}`, svg("0 0 120 120", picture), h("span.verdict", { role: "img", "aria-label": verdict }, icon(mark)), h("figcaption", caption));
+    h(
+      `figure.example${tone}`,
+      svg("0 0 120 120", picture),
+      h("span.verdict", { role: "img", "aria-label": verdict }, icon(mark)),
+      h("figcaption", caption),
+    );
   const topic = ({ title, right, wrong }) =>
-    h("section.card.stack", h("h2", title), h(".halves", example(".good", "check", t("Right"), right), example(".bad", "cross", t("Wrong"), wrong)));
+    h(
+      "section.card.stack",
+      h("h2", title),
+      h(".halves", example(".good", "check", t("Right"), right), example(".bad", "cross", t("Wrong"), wrong)),
+    );
   return h(
     ".stack.medium",
     heading(t("Before you record")),

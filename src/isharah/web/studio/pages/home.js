@@ -15,7 +15,12 @@ export default async function home({ signal }) {
   };
   const update = live(page, load, ({ batch, sent, due }) => [
     h("h1", me.name ? t("Hello, {name}", { name: me.name }) : t("Hello")),
-    due.length ? toDo(batch, due) : empty("check", batch.total ? t("All done for now. Thank you!") : t("There is nothing to record yet. Come back soon.")),
+    due.length
+      ? toDo(batch, due)
+      : empty(
+          "check",
+          batch.total ? t("All done for now. Thank you!") : t("There is nothing to record yet. Come back soon."),
+        ),
     sent.length > 0 && [h("h2", t("Receipts")), h("ul.card.list", sent.map(receipt))],
   ]);
   await update();
@@ -26,23 +31,52 @@ export default async function home({ signal }) {
 
 function toDo(batch, due) {
   const way = (href, look, picture, label) => h(`a.button.way${look}`, { href }, icon(picture), label);
-  const dot = (each) => h(`li${due.includes(each) ? (each.retake ? ".warn" : "") : ".good"}`, !due.includes(each) ? icon("check") : each.retake && icon("redo"));
+  const dot = (each) =>
+    h(
+      `li${due.includes(each) ? (each.retake ? ".warn" : "") : ".good"}`,
+      !due.includes(each) ? icon("check") : each.retake && icon("redo"),
+    );
   const retakes = due.filter((each) => each.retake);
   return [
     h(
       ".card.stack",
-      h(".row", h("h2.grow", t("Left in this batch: {count}", { count: due.length })), h("span.note", t("In all: {done} of {total}", { done: batch.sent, total: batch.total }))),
+      h(
+        ".row",
+        h("h2.grow", t("Left in this batch: {count}", { count: due.length })),
+        h("span.note", t("In all: {done} of {total}", { done: batch.sent, total: batch.total })),
+      ),
       h("ul.dots", { "aria-hidden": true }, batch.sentences.map(dot)),
     ),
-    h(".halves", way("#/record", ".primary", "record", t("Record here")), way("#/film", "", "upload", t("Film with the camera app"))),
-    retakes.length > 0 && [h("h2", t("Please sign these again")), h("ul.card.list", retakes.map((each) => h("li.stack", written(each.text), retakeNotice(each))))],
+    h(
+      ".halves",
+      way("#/record", ".primary", "record", t("Record here")),
+      way("#/film", "", "upload", t("Film with the camera app")),
+    ),
+    retakes.length > 0 && [
+      h("h2", t("Please sign these again")),
+      h(
+        "ul.card.list",
+        retakes.map((each) => h("li.stack", written(each.text), retakeNotice(each))),
+      ),
+    ],
   ];
 }
 
 function receipt(each) {
   const what = each.sentences === 1 ? written(each.text) : h("p", t("Sentences: {count}", { count: each.sentences }));
-  const state = each.stage === "failed" ? chip(t("Damaged. Please record it again"), ".bad", "cross") : chip(t("Received"), ".good", "check");
+  const state =
+    each.stage === "failed"
+      ? chip(t("Damaged. Please record it again"), ".bad", "cross")
+      : chip(t("Received"), ".good", "check");
   const title = t("Receipt {number}", { number: each.id });
-  const play = button(null, () => watch(title, each.id), { picture: "play", "aria-label": t("Watch"), disabled: !each.cached });
-  return h("li.row", h(".grow", what, h("p.note", `${title} · ${when(each.at)}`), h(".row", state, warnings(each.warnings))), play);
+  const play = button(null, () => watch(title, each.id), {
+    picture: "play",
+    "aria-label": t("Watch"),
+    disabled: !each.cached,
+  });
+  return h(
+    "li.row",
+    h(".grow", what, h("p.note", `${title} · ${when(each.at)}`), h(".row", state, warnings(each.warnings))),
+    play,
+  );
 }

@@ -4,8 +4,15 @@ import { api, get } from "./api.js";
 import { button, chip, dialog, empty, field, form, heading, pager, table, toast } from "./ui.js";
 
 export default async function lexicon() {
-  const search = h("input", { type: "search", dir: "auto", placeholder: t("Search"), "aria-label": t("Search"), oninput: () => draw() });
-  const list = h(".stack"), undo = h();
+  const search = h("input", {
+    type: "search",
+    dir: "auto",
+    placeholder: t("Search"),
+    "aria-label": t("Search"),
+    oninput: () => draw(),
+  });
+  const list = h(".stack"),
+    undo = h();
   let glosses;
 
   async function load() {
@@ -26,15 +33,27 @@ export default async function lexicon() {
   function rename({ gloss, count, alike }) {
     const save = async ({ spelling }) => {
       const { change } = await api("POST", "lexicon/renamings", { old: gloss, new: spelling });
-      const takeBack = () => api("DELETE", `changes/${change}`).then(() => (fill(undo), load()));
+      const takeBack = () =>
+        api("DELETE", `changes/${change}`)
+          .then(() => fill(undo))
+          .then(load);
       box.close();
       toast(".good", t("Renamed everywhere."));
       fill(undo, button(t("Undo"), takeBack, { picture: "undo", key: "KeyZ" }));
       await load();
     };
-    const spelling = field(t("New spelling"), h("input", { name: "spelling", dir: "auto", value: alike[0] ?? gloss, required: true }));
-    const effect = h("p.note", t("Uses that will change: {count}. A spelling that exists already merges the two.", { count }));
-    const box = dialog(t("Rename {gloss}", { gloss }), form(save, spelling, effect, button(t("Rename everywhere"), null, { type: "submit", look: ".primary" })));
+    const spelling = field(
+      t("New spelling"),
+      h("input", { name: "spelling", dir: "auto", value: alike[0] ?? gloss, required: true }),
+    );
+    const effect = h(
+      "p.note",
+      t("Uses that will change: {count}. A spelling that exists already merges the two.", { count }),
+    );
+    const box = dialog(
+      t("Rename {gloss}", { gloss }),
+      form(save, spelling, effect, button(t("Rename everywhere"), null, { type: "submit", look: ".primary" })),
+    );
   }
   await load();
   return h(".stack.medium", heading(t("Lexicon"), undo, search), list);

@@ -9,7 +9,10 @@ const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept a
 export const waiting = [];
 export const receipts = new EventTarget();
 
-const asked = (request) => new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }));
+const asked = (request) =>
+  new Promise((resolve, reject) =>
+    Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }),
+  );
 const opening = indexedDB.open(`outbox-${me.key}-${me.id}`);
 opening.onupgradeneeded = () => opening.result.createObjectStore("videos", { keyPath: "key" });
 const database = asked(opening);
@@ -49,7 +52,12 @@ async function drain() {
     let progress = null;
     try {
       progress = await upload(video);
-      toast(".good", progress.repeat ? t("We already have this video. Receipt {number}.", { number: progress.receipt }) : t("Received. Receipt {number}.", { number: progress.receipt }));
+      toast(
+        ".good",
+        progress.repeat
+          ? t("We already have this video. Receipt {number}.", { number: progress.receipt })
+          : t("Received. Receipt {number}.", { number: progress.receipt }),
+      );
     } catch (error) {
       if (error instanceof Refusal && !HOPELESS.includes(error.status)) {
         await pause(error);
@@ -69,7 +77,15 @@ async function upload({ key, kind, sentences, blob }) {
   let progress = await api("POST", "uploads", { key, kind, sentences, size: blob.size });
   while (!progress.receipt) {
     const bar = h("progress", { value: progress.received, max: blob.size });
-    fill(strip, notice(".info", "upload", t("Sending. Keep this page open. Videos left: {count}", { count: waiting.length }), bar));
+    fill(
+      strip,
+      notice(
+        ".info",
+        "upload",
+        t("Sending. Keep this page open. Videos left: {count}", { count: waiting.length }),
+        bar,
+      ),
+    );
     const piece = await blob.slice(progress.received, progress.received + PIECE).arrayBuffer();
     progress = await api("PUT", `uploads/${progress.id}?offset=${progress.received}`, piece);
   }
@@ -80,7 +96,10 @@ function pause(error) {
   return new Promise((resolve) => {
     const cause = error.status ? explain(error) : h("p", t("There is no connection."));
     const promise = h("p", t("Sending will go on by itself. Videos waiting: {count}", { count: waiting.length }));
-    const remedy = error.status === 403 ? link(t("Give your consent first"), "#/consent", ".small") : button(t("Try now"), resolve, { look: ".small" });
+    const remedy =
+      error.status === 403
+        ? link(t("Give your consent first"), "#/consent", ".small")
+        : button(t("Try now"), resolve, { look: ".small" });
     fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), remedy)));
     setTimeout(resolve, error.status ? 15_000 : 3000);
   });

@@ -8,13 +8,31 @@ export const uses = (names) => names.map((name) => chip(USES[name].text, ".good"
 
 export default async function people() {
   const list = h();
-  const update = live(list, () => get("people"), (everyone) => table([t("Code"), t("Name"), t("Role"), t("Details"), t("Allows"), t("Link"), ""], everyone.map(row)));
+  const update = live(
+    list,
+    () => get("people"),
+    (everyone) => table([t("Code"), t("Name"), t("Role"), t("Details"), t("Allows"), t("Link"), ""], everyone.map(row)),
+  );
 
   function row(person) {
-    const details = [person.age, GENDERS[person.gender], HEARING[person.hearing], person.phone].filter(Boolean).map((each, at) => [at > 0 && " · ", h("bdi", each)]);
-    const state = !person.linked ? chip(t("Revoked"), ".bad") : person.opened ? chip(t("Opened"), ".good") : chip(t("Not opened yet"));
+    const details = [person.age, GENDERS[person.gender], HEARING[person.hearing], person.phone]
+      .filter(Boolean)
+      .map((each, at) => [at > 0 && " · ", h("bdi", each)]);
+    const state = !person.linked
+      ? chip(t("Revoked"), ".bad")
+      : person.opened
+        ? chip(t("Opened"), ".good")
+        : chip(t("Not opened yet"));
     const allowed = uses(Object.keys(USES).filter((name) => person[name]));
-    return [h("bdi", person.code), person.name && h("bdi", person.name), ROLES[person.role], details, allowed, state, button(t("Manage"), () => manage(person), { look: ".small" })];
+    return [
+      h("bdi", person.code),
+      person.name && h("bdi", person.name),
+      ROLES[person.role],
+      details,
+      allowed,
+      state,
+      button(t("Manage"), () => manage(person), { look: ".small" }),
+    ];
   }
   /** Close the dialog once the request has succeeded. */
   async function finish(box, request) {
@@ -24,32 +42,59 @@ export default async function people() {
     return answer;
   }
   function invite() {
-    const save = ({ role, ...typed }) => finish(box, api("POST", `people?role=${role}`, detailsFrom(typed))).then(showLink);
+    const save = ({ role, ...typed }) =>
+      finish(box, api("POST", `people?role=${role}`, detailsFrom(typed))).then(showLink);
     const role = field(t("Role"), select(ROLES, "signer", { name: "role" }));
-    const box = dialog(t("Invite someone"), form(save, role, detailFields({}), button(t("Make the link"), null, { type: "submit", look: ".primary" })));
+    const box = dialog(
+      t("Invite someone"),
+      form(save, role, detailFields({}), button(t("Make the link"), null, { type: "submit", look: ".primary" })),
+    );
   }
   function manage(person) {
     const path = `people/${person.id}`;
     const box = dialog(
       h("bdi", person.name || person.code),
-      form((typed) => finish(box, api("PUT", path, detailsFrom(typed))), detailFields(person), button(t("Save"), null, { type: "submit", look: ".primary" })),
+      form(
+        (typed) => finish(box, api("PUT", path, detailsFrom(typed))),
+        detailFields(person),
+        button(t("Save"), null, { type: "submit", look: ".primary" }),
+      ),
       person.id !== me.id && [
-        h(".halves", button(t("New link"), () => finish(box, api("POST", `${path}/link`)).then(showLink)), button(t("Revoke the link"), () => finish(box, api("DELETE", `${path}/link`)), { disabled: !person.linked })),
-        button(t("Withdraw and delete"), () => (box.close(), withdraw(person)), { look: ".bad" }),
+        h(
+          ".halves",
+          button(t("New link"), () => finish(box, api("POST", `${path}/link`)).then(showLink)),
+          button(t("Revoke the link"), () => finish(box, api("DELETE", `${path}/link`)), { disabled: !person.linked }),
+        ),
+        button(t("Withdraw and delete"), () => withdraw(person, box), { look: ".bad" }),
       ],
     );
   }
-  function withdraw({ id, code }) {
+  function withdraw({ id, code }, opener) {
+    opener.close();
     const check = h("input", { required: true, dir: "ltr", autocomplete: "off", pattern: code });
     const box = dialog(
       t("Withdraw and delete"),
-      notice(".warn", "warning", t("This deletes their videos, keypoints and details, and any checking model trained on them. It can't be undone.")),
-      form(() => finish(box, api("DELETE", `people/${id}`)).then(showAffected), field(t("Type {code} to confirm", { code }), check), button(t("Delete for good"), null, { type: "submit", look: ".primary.bad" })),
+      notice(
+        ".warn",
+        "warning",
+        t(
+          "This deletes their videos, keypoints and details, and any checking model trained on them. It can't be undone.",
+        ),
+      ),
+      form(
+        () => finish(box, api("DELETE", `people/${id}`)).then(showAffected),
+        field(t("Type {code} to confirm", { code }), check),
+        button(t("Delete for good"), null, { type: "submit", look: ".primary.bad" }),
+      ),
     );
   }
 
   await update();
-  return h(".stack", heading(t("People"), button(t("Invite someone"), invite, { look: ".primary", picture: "plus" })), list);
+  return h(
+    ".stack",
+    heading(t("People"), button(t("Invite someone"), invite, { look: ".primary", picture: "plus" })),
+    list,
+  );
 }
 
 function detailFields(person) {
@@ -66,21 +111,47 @@ function detailFields(person) {
   ];
 }
 
-const detailsFrom = ({ name, age, gender, hearing, phone }) => ({ name, phone, age: Number(age) || null, gender: gender || null, hearing: hearing || null });
+const detailsFrom = ({ name, age, gender, hearing, phone }) => ({
+  name,
+  phone,
+  age: Number(age) || null,
+  gender: gender || null,
+  hearing: hearing || null,
+});
 
 function showLink({ name, code, link, qr }) {
-  const address = h("input.grow", { value: link, readOnly: true, dir: "ltr", "aria-label": t("Link"), onfocus: () => address.select() });
+  const address = h("input.grow", {
+    value: link,
+    readOnly: true,
+    dir: "ltr",
+    "aria-label": t("Link"),
+    onfocus: () => address.select(),
+  });
   const copy = () => navigator.clipboard.writeText(link).then(() => toast(".good", t("Copied.")));
   dialog(
     t("The link of {name}", { name: name || code }),
     h("img.qr", { src: qr, alt: t("QR code") }),
     h(".row", address, navigator.clipboard && button(t("Copy"), copy)),
     h("p.note", t("It is shown only now. Whoever has it can enter as this person.")),
-    !link.startsWith("https:") && notice(".warn", "warning", t("Phones need an https address. Start the studio with --url, as the manual describes.")),
+    !link.startsWith("https:") &&
+      notice(
+        ".warn",
+        "warning",
+        t("Phones need an https address. Start the studio with --url, as the manual describes."),
+      ),
   );
 }
 
 function showAffected({ releases, backups }) {
   const copies = [...releases, ...backups].map(({ path }) => h("li", h("code", { dir: "ltr" }, path)));
-  dialog(t("Deleted"), h("p", copies.length ? t("These releases and backups still hold them. Make each again, and tell its users.") : t("No release or backup holds them.")), h("ul.list", copies));
+  dialog(
+    t("Deleted"),
+    h(
+      "p",
+      copies.length
+        ? t("These releases and backups still hold them. Make each again, and tell its users.")
+        : t("No release or backup holds them."),
+    ),
+    h("ul.list", copies),
+  );
 }

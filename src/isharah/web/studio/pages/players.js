@@ -8,20 +8,25 @@ let speed = 1; // kept from one clip to the next
 
 /** Each part is { label, recording, start?, end? }. The element has `play()`, to call once it is shown. */
 export function players(...parts) {
-  const spans = parts.map(({ recording, start = 0, end = Infinity }) => recording && { start, end, element: video(recording, { currentTime: start }) });
+  const spans = parts.map(
+    ({ recording, start = 0, end = Infinity }) =>
+      recording && { start, end, element: video(recording, { currentTime: start }) },
+  );
   const playing = spans.filter(Boolean);
   const finished = ({ element, end }) => element.ended || element.currentTime >= end;
   const rate = h("span", { dir: "ltr" });
   let paused = false;
 
   function restart() {
-    for (const { element, start } of playing) if (Math.abs(element.currentTime - start) > 0.001) element.currentTime = start;
+    for (const { element, start } of playing)
+      if (Math.abs(element.currentTime - start) > 0.001) element.currentTime = start;
   }
   function tick() {
     if (!box.isConnected) return;
     if (playing.every(finished)) restart();
     for (const span of playing) {
-      const { element } = span, still = paused || finished(span);
+      const { element } = span,
+        still = paused || finished(span);
       if (element.playbackRate !== speed) element.playbackRate = speed;
       if (still) element.pause();
       else if (element.paused) element.play().catch(() => {});
@@ -33,7 +38,9 @@ export function players(...parts) {
     fill(rate, `${speed}×`);
   }
 
-  const screens = parts.map(({ label }, at) => h("figure.screen", spans[at]?.element ?? empty("camera", t("No video")), h("figcaption", label)));
+  const screens = parts.map(({ label }, at) =>
+    h("figure.screen", spans[at]?.element ?? empty("camera", t("No video")), h("figcaption", label)),
+  );
   const controls = h(
     ".row.centred",
     button(t("Play or pause"), () => (paused = !paused), { look: ".small", picture: "play", key: "Space" }),
@@ -41,5 +48,9 @@ export function players(...parts) {
     button([t("Speed"), rate], slower, { look: ".small", picture: "clock", key: "KeyD" }),
   );
   const box = h(".stack", h(parts.length > 1 ? ".halves" : "", screens), controls);
-  return Object.assign(box, { play: () => (fill(rate, `${speed}×`), tick()) });
+  function play() {
+    fill(rate, `${speed}×`);
+    tick();
+  }
+  return Object.assign(box, { play });
 }

@@ -7,49 +7,109 @@ import { STAGES, USES } from "./words.js";
 
 export default async function progress({ signal }) {
   const page = h(".stack");
-  const update = live(page, () => get("progress"), (now) => [
-    heading(t("Progress"), now.waiting > 0 && chip(t("Videos being prepared: {count}", { count: now.waiting }), ".info", "clock")),
-    may("manage") && firstStep(now),
-    h(
-      ".figures",
-      figure(t("References"), now.references, now.sentences, "#/sentences"),
-      figure(t("Annotations approved"), now.approved, now.sentences, may("annotate") && "#/annotate"),
-      figure(t("Cuts confirmed"), now.clips - now.stages.cut, now.clips, may("review") && "#/cuts"),
-      figure(t("Signing reviewed"), now.clips - now.stages.cut - now.stages.signing, now.clips, may("review") && "#/signing"),
-    ),
-    now.signers > 0 && table([t("Signer"), t("Of all sentences"), ...Object.values(STAGES), t("Allows")], now.by_signer.map((each) => row(each, now.sentences))),
-    now.failures.map((each) => notice(".bad", "warning", h("p", t("Recording {number} of {code} could not be prepared.", { number: each.id, code: each.person })), h("p.detail", { dir: "ltr" }, each.error))),
-    h(".columns", model(now.model, now.training), releases(now.releases)),
-  ]);
+  const update = live(
+    page,
+    () => get("progress"),
+    (now) => [
+      heading(
+        t("Progress"),
+        now.waiting > 0 && chip(t("Videos being prepared: {count}", { count: now.waiting }), ".info", "clock"),
+      ),
+      may("manage") && firstStep(now),
+      h(
+        ".figures",
+        figure(t("References"), now.references, now.sentences, "#/sentences"),
+        figure(t("Annotations approved"), now.approved, now.sentences, may("annotate") && "#/annotate"),
+        figure(t("Cuts confirmed"), now.clips - now.stages.cut, now.clips, may("review") && "#/cuts"),
+        figure(
+          t("Signing reviewed"),
+          now.clips - now.stages.cut - now.stages.signing,
+          now.clips,
+          may("review") && "#/signing",
+        ),
+      ),
+      now.signers > 0 &&
+        table(
+          [t("Signer"), t("Of all sentences"), ...Object.values(STAGES), t("Allows")],
+          now.by_signer.map((each) => row(each, now.sentences)),
+        ),
+      now.failures.map((each) =>
+        notice(
+          ".bad",
+          "warning",
+          h("p", t("Recording {number} of {code} could not be prepared.", { number: each.id, code: each.person })),
+          h("p.detail", { dir: "ltr" }, each.error),
+        ),
+      ),
+      h(".columns", model(now.model, now.training), releases(now.releases)),
+    ],
+  );
   await update();
   poll(signal, update);
   return page;
 }
 
 function firstStep({ sentences, references, signers }) {
-  const steps = [[sentences, t("Add sentences"), "#/sentences"], [references, t("Record references"), "#/references"], [signers, t("Invite signers"), "#/people"]];
-  const links = steps.map(([done, label, href], at) => link(`${at + 1}. ${label}`, href, done ? ".good" : "", done ? "check" : null));
+  const steps = [
+    [sentences, t("Add sentences"), "#/sentences"],
+    [references, t("Record references"), "#/references"],
+    [signers, t("Invite signers"), "#/people"],
+  ];
+  const links = steps.map(([done, label, href], at) =>
+    link(`${at + 1}. ${label}`, href, done ? ".good" : "", done ? "check" : null),
+  );
   return steps.some(([done]) => !done) && h(".card.stack", h("h2", t("To begin")), h(".row", links));
 }
 
 function figure(label, value, total, href) {
   const amount = h("p", h("strong", number(value)), " ", h("span.note", t("of {total}", { total })));
-  return h(href ? "a.card.figure" : ".card.figure", { href: href || null }, h("p.note", label), amount, h("progress", { value, max: total || 1, "aria-label": label }));
+  return h(
+    href ? "a.card.figure" : ".card.figure",
+    { href: href || null },
+    h("p.note", label),
+    amount,
+    h("progress", { value, max: total || 1, "aria-label": label }),
+  );
 }
 
 function row({ id, code, stages, allows }, sentences) {
-  const share = (stage) => h(`span.${stage}`, { title: STAGES[stage], style: { width: `${(100 * stages[stage]) / Math.max(sentences, 1)}%` } });
-  const count = (stage) => (stages[stage] ? h(`a.count.${stage}`, { href: `#/clips?signer=${id}&stage=${stage}` }, number(stages[stage])) : null);
-  return [h("strong", code), h(".bar", ["accepted", "separate", "signing", "cut", "retake"].map(share)), ...Object.keys(STAGES).map(count), uses(allows)];
+  const share = (stage) =>
+    h(`span.${stage}`, {
+      title: STAGES[stage],
+      style: { width: `${(100 * stages[stage]) / Math.max(sentences, 1)}%` },
+    });
+  const count = (stage) =>
+    stages[stage]
+      ? h(`a.count.${stage}`, { href: `#/clips?signer=${id}&stage=${stage}` }, number(stages[stage]))
+      : null;
+  return [
+    h("strong", code),
+    h(".bar", ["accepted", "separate", "signing", "cut", "retake"].map(share)),
+    ...Object.keys(STAGES).map(count),
+    uses(allows),
+  ];
 }
 
 function model(trained, training) {
-  const state = trained ? t("Clips that it learnt from: {count}. Trained on {date}.", { count: trained.size, date: when(trained.at) }) : t("It is trained once ten references or accepted clips have glosses.");
-  return h(".card.stack", h(".row", h("h2.grow", t("Checking model")), training && chip(t("Training"), ".info", "clock")), trained?.error ? notice(".warn", "warning", h("p.detail", { dir: "ltr" }, trained.error)) : h("p.note", state));
+  const state = trained
+    ? t("Clips that it learnt from: {count}. Trained on {date}.", { count: trained.size, date: when(trained.at) })
+    : t("It is trained once ten references or accepted clips have glosses.");
+  return h(
+    ".card.stack",
+    h(".row", h("h2.grow", t("Checking model")), training && chip(t("Training"), ".info", "clock")),
+    trained?.error ? notice(".warn", "warning", h("p.detail", { dir: "ltr" }, trained.error)) : h("p.note", state),
+  );
 }
 
 function releases(made) {
-  const entry = ({ path, audience, at }) => h("li.row", h("code.grow", { dir: "ltr" }, path), chip(USES[audience].text), h("span.note", when(at)));
+  const entry = ({ path, audience, at }) =>
+    h("li.row", h("code.grow", { dir: "ltr" }, path), chip(USES[audience].text), h("span.note", when(at)));
   const command = h("code", { dir: "ltr" }, "isharah corpus release DIR OUT --for research");
-  return h(".card.stack", h("h2", t("Releases")), made.length > 0 && h("ul.list", made.map(entry)), h("p.note", t("A release is made on the server:")), command);
+  return h(
+    ".card.stack",
+    h("h2", t("Releases")),
+    made.length > 0 && h("ul.list", made.map(entry)),
+    h("p.note", t("A release is made on the server:")),
+    command,
+  );
 }

@@ -7,10 +7,19 @@ import { notice, written } from "./ui.js";
 import { REASONS } from "./words.js";
 
 /** The sentences that are neither on the server nor on their way to it. */
-export const stillDue = (batch) => batch.sentences.filter((each) => !each.sent && !waiting.some((video) => video.sentences.includes(each.id)));
+export const stillDue = (batch) =>
+  batch.sentences.filter((each) => !each.sent && !waiting.some((video) => video.sentences.includes(each.id)));
 
 export function retakeNotice({ retake }) {
-  return retake && notice(".warn", REASONS[retake.reason].icon, h("strong", REASONS[retake.reason].text), retake.note && written(retake.note));
+  return (
+    retake &&
+    notice(
+      ".warn",
+      REASONS[retake.reason].icon,
+      h("strong", REASONS[retake.reason].text),
+      retake.note && written(retake.note),
+    )
+  );
 }
 
 export default async function record({ signal }) {

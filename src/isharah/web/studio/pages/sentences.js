@@ -3,43 +3,121 @@ import { t } from "/static/i18n.js";
 import { api, get, may, me } from "./api.js";
 import { receipts, send } from "./outbox.js";
 import { glosses } from "./signing.js";
-import { button, chip, dialog, empty, fileButton, heading, link, live, notice, pager, poll, select, table, video, written } from "./ui.js";
+import {
+  button,
+  chip,
+  dialog,
+  empty,
+  fileButton,
+  heading,
+  link,
+  live,
+  notice,
+  pager,
+  poll,
+  select,
+  table,
+  video,
+  written,
+} from "./ui.js";
 
-const FILTERS = { all: t("All"), unrecorded: t("Without a reference"), unapproved: t("Not approved"), duplicates: t("Duplicates") };
+const FILTERS = {
+  all: t("All"),
+  unrecorded: t("Without a reference"),
+  unapproved: t("Not approved"),
+  duplicates: t("Duplicates"),
+};
 
 export default async function sentences({ signal }) {
-  const query = { words: "", show: "all", offset: 0 }, list = h(".stack"), report = h(".stack");
-  const narrow = (changes) => (Object.assign(query, { offset: 0 }, changes), update());
-  const update = live(list, async () => ({ ...(await get("sentences", query)), offset: query.offset }), ({ rows, total, offset }) => {
-    if (!total) return empty("list", t("No sentences were found. A spreadsheet needs the columns id and text, and may have topic, gloss, source_text and source_gloss."));
-    return [table([t("Id"), t("Sentence"), t("Glosses"), t("Topic"), ""], rows.map(row)), pager(offset, total, (to) => narrow({ offset: to }))];
-  });
+  const query = { words: "", show: "all", offset: 0 },
+    list = h(".stack"),
+    report = h(".stack");
+  const narrow = (changes) => {
+    Object.assign(query, { offset: 0 }, changes);
+    return update();
+  };
+  const update = live(
+    list,
+    async () => ({ ...(await get("sentences", query)), offset: query.offset }),
+    ({ rows, total, offset }) => {
+      if (!total)
+        return empty(
+          "list",
+          t(
+            "No sentences were found. A spreadsheet needs the columns id and text, and may have topic, gloss, source_text and source_gloss.",
+          ),
+        );
+      return [
+        table([t("Id"), t("Sentence"), t("Glosses"), t("Topic"), ""], rows.map(row)),
+        pager(offset, total, (to) => narrow({ offset: to })),
+      ];
+    },
+  );
 
   async function add(file) {
-    const { added, unchanged, duplicates, ignored } = await api("POST", `sentences?${new URLSearchParams({ name: file.name })}`, file);
-    const counts = t("Added: {added}. Already there: {unchanged}. Duplicates: {duplicates}.", { added, unchanged, duplicates: Object.keys(duplicates).length });
-    fill(report, notice(".good", "check", counts), ignored.length > 0 && notice(".warn", "warning", t("Columns ignored: {names}", { names: ignored.join(", ") })));
+    const { added, unchanged, duplicates, ignored } = await api(
+      "POST",
+      `sentences?${new URLSearchParams({ name: file.name })}`,
+      file,
+    );
+    const counts = t("Added: {added}. Already there: {unchanged}. Duplicates: {duplicates}.", {
+      added,
+      unchanged,
+      duplicates: Object.keys(duplicates).length,
+    });
+    fill(
+      report,
+      notice(".good", "check", counts),
+      ignored.length > 0 && notice(".warn", "warning", t("Columns ignored: {names}", { names: ignored.join(", ") })),
+    );
     await update();
   }
   function row(each) {
-    const marks = [each.duplicate_of && chip(t("Duplicate of {code}", { code: each.duplicate_of }), ".warn"), Boolean(each.retired) && chip(t("Set aside"))];
-    const state = each.waiting ? [t("Preparing"), "clock", ".info"] : each.reference ? [t("Reference"), "play", ""] : [t("No reference"), "camera", ".warn"];
+    const marks = [
+      each.duplicate_of && chip(t("Duplicate of {code}", { code: each.duplicate_of }), ".warn"),
+      Boolean(each.retired) && chip(t("Set aside")),
+    ];
+    const state = each.waiting
+      ? [t("Preparing"), "clock", ".info"]
+      : each.reference
+        ? [t("Reference"), "play", ""]
+        : [t("No reference"), "camera", ".warn"];
     const open = button(state[0], () => details(each), { picture: state[1], look: `.small${state[2]}` });
-    return [h("bdi", each.code), h(".row", h("bdi", each.text), marks), each.gloss && h(".row", glosses(each.gloss), Boolean(each.approved) && chip(t("Approved"), ".good")), h("bdi", each.topic), open];
+    return [
+      h("bdi", each.code),
+      h(".row", h("bdi", each.text), marks),
+      each.gloss && h(".row", glosses(each.gloss), Boolean(each.approved) && chip(t("Approved"), ".good")),
+      h("bdi", each.topic),
+      open,
+    ];
   }
   function details(each) {
-    const upload = (file) => (box.close(), send(file, "reference", [each.id]));
-    const retire = () => api("PUT", `sentences/${each.id}/retired`, !each.retired).then(() => (box.close(), update()));
+    const upload = (file) => {
+      box.close();
+      return send(file, "reference", [each.id]);
+    };
+    const retire = () =>
+      api("PUT", `sentences/${each.id}/retired`, !each.retired)
+        .then(() => box.close())
+        .then(update);
     const box = dialog(
       written(each.text || each.gloss, "span"),
       each.reference && video(each.reference, { autoplay: true, loop: true, controls: true }),
       may("reference") && [
         each.reference && h("p.note", t("A new reference reopens the reviews that rested on this one.")),
         me.consented
-          ? h(".halves", link(t("Record"), `#/references?sentence=${each.id}`, ".primary", "record"), fileButton(t("Upload"), "video/*", upload))
+          ? h(
+              ".halves",
+              link(t("Record"), `#/references?sentence=${each.id}`, ".primary", "record"),
+              fileButton(t("Upload"), "video/*", upload),
+            )
           : link(t("Give your consent first"), "#/consent", ".primary", "shield"),
       ],
-      h(".row", may("annotate") && link(t("Annotate"), `#/annotate?id=${each.id}`, ".grow", "pen"), may("manage") && button(each.retired ? t("Bring back") : t("Set aside"), retire, { look: ".grow" })),
+      h(
+        ".row",
+        may("annotate") && link(t("Annotate"), `#/annotate?id=${each.id}`, ".grow", "pen"),
+        may("manage") && button(each.retired ? t("Bring back") : t("Set aside"), retire, { look: ".grow" }),
+      ),
     );
   }
 
@@ -48,11 +126,21 @@ export default async function sentences({ signal }) {
   receipts.addEventListener("change", update, { signal });
   return h(
     ".stack",
-    heading(t("Sentences"), may("manage") && fileButton(t("Add a spreadsheet"), ".csv,.tsv,.txt,.xlsx", add), may("reference") && link(t("Record references"), "#/references", ".primary", "record")),
+    heading(
+      t("Sentences"),
+      may("manage") && fileButton(t("Add a spreadsheet"), ".csv,.tsv,.txt,.xlsx", add),
+      may("reference") && link(t("Record references"), "#/references", ".primary", "record"),
+    ),
     report,
     h(
       ".row",
-      h("input.grow", { type: "search", dir: "auto", placeholder: t("Search"), "aria-label": t("Search"), oninput: ({ target }) => narrow({ words: target.value }) }),
+      h("input.grow", {
+        type: "search",
+        dir: "auto",
+        placeholder: t("Search"),
+        "aria-label": t("Search"),
+        oninput: ({ target }) => narrow({ words: target.value }),
+      }),
       select(FILTERS, "all", { "aria-label": t("Show"), onchange: ({ target }) => narrow({ show: target.value }) }),
     ),
     list,

@@ -53,15 +53,20 @@ function pressShortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (target.matches("input:not([type=checkbox]), textarea, select")) return code === "Escape" && main.focus();
   if (["Enter", "Space"].includes(code) && target.matches("a, button, summary, input")) return;
-  const named = main.querySelectorAll(`[data-key="${code.replace("NumpadEnter", "Enter").replace("Backspace", "Delete")}"]`);
+  const named = main.querySelectorAll(
+    `[data-key="${code.replace("NumpadEnter", "Enter").replace("Backspace", "Delete")}"]`,
+  );
   const pressed = [...named].find((each) => each.offsetParent);
   if (!pressed) return;
   event.preventDefault();
-  if (!event.repeat || code.startsWith("Arrow")) pressed.dispatchEvent(new MouseEvent("click", { shiftKey: event.shiftKey }));
+  if (!event.repeat || code.startsWith("Arrow"))
+    pressed.dispatchEvent(new MouseEvent("click", { shiftKey: event.shiftKey }));
 }
 
 document.title = me.corpus;
-const menu = allowed.filter((name) => PAGES[name].title).map((name) => h("a", { href: `#/${name}` }, icon(PAGES[name].icon), PAGES[name].title));
+const menu = allowed
+  .filter((name) => PAGES[name].title)
+  .map((name) => h("a", { href: `#/${name}` }, icon(PAGES[name].icon), PAGES[name].title));
 fill(
   document.querySelector("header"),
   h("strong.brand", icon("hand"), h("bdi", me.corpus)),
@@ -72,7 +77,10 @@ fill(
 addEventListener("hashchange", route);
 addEventListener("keydown", pressShortcut);
 // After a click, Enter and Space go back to being shortcuts.
-main.addEventListener("click", (event) => event.detail && document.activeElement.matches("[data-key]") && main.focus({ preventScroll: true }));
+main.addEventListener(
+  "click",
+  (event) => event.detail && document.activeElement.matches("[data-key]") && main.focus({ preventScroll: true }),
+);
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();

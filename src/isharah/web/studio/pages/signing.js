@@ -11,19 +11,37 @@ const DOUBTFUL = 0.5;
 
 export default ({ params, signal }) => desk({ title: t("Review the signing"), path: "signing", view, params, signal });
 
-export const glosses = (label) => written(label.split(" ").filter(Boolean).map((each) => h("span.gloss", each)), "p.glosses");
+export const glosses = (label) =>
+  written(
+    label
+      .split(" ")
+      .filter(Boolean)
+      .map((each) => h("span.gloss", each)),
+    "p.glosses",
+  );
 
 function view(clip, submit) {
   const { sentence, version } = clip;
-  const pair = players({ ...clip, label: t("Signer {code}", { code: clip.signer }) }, { recording: sentence.reference, label: t("Reference") });
+  const pair = players(
+    { ...clip, label: t("Signer {code}", { code: clip.signer }) },
+    { recording: sentence.reference, label: t("Reference") },
+  );
   const note = h("input", { dir: "auto", value: clip.note, maxLength: 1000 });
-  const decide = (verdict, reason) => () => submit("PUT", "", { version, reference: sentence.reference, verdict, reason, note: note.value });
-  const retakes = Object.entries(REASONS).map(([reason, { text, icon }], at) => button(text, decide("retake", reason), { look: ".bad.small", picture: icon, key: `Digit${at + 1}` }));
+  const decide = (verdict, reason) => () =>
+    submit("PUT", "", { version, reference: sentence.reference, verdict, reason, note: note.value });
+  const retakes = Object.entries(REASONS).map(([reason, { text, icon }], at) =>
+    button(text, decide("retake", reason), { look: ".bad.small", picture: icon, key: `Digit${at + 1}` }),
+  );
   const side = h(
     ".stack",
     h(
       ".card.stack",
-      h(".row", h("bdi.note.grow", t("Sentence {code}", { code: sentence.code })), clip.stage !== "signing" && chip(STAGES[clip.stage], ".info"), warnings(clip.warnings)),
+      h(
+        ".row",
+        h("bdi.note.grow", t("Sentence {code}", { code: sentence.code })),
+        clip.stage !== "signing" && chip(STAGES[clip.stage], ".info"),
+        warnings(clip.warnings),
+      ),
       written(sentence.text, "h2.sentence"),
       glosses(sentence.gloss),
       suggestion(clip.check),
@@ -35,7 +53,11 @@ function view(clip, submit) {
       h("p.note", t("Or ask for a retake:")),
       h(".halves.tight", retakes),
       field(t("A note to go with it"), note),
-      button(t("Mend the cut"), () => (location.hash = `#/cuts?id=${clip.recording}&clip=${clip.id}&back=signing`), { look: ".small", picture: "cut", key: "KeyC" }),
+      button(t("Mend the cut"), () => (location.hash = `#/cuts?id=${clip.recording}&clip=${clip.id}&back=signing`), {
+        look: ".small",
+        picture: "cut",
+        key: "KeyC",
+      }),
     ),
     history(clip.history),
   );
@@ -44,7 +66,17 @@ function view(clip, submit) {
 
 function suggestion(check) {
   if (!check) return h("p.note.machine", t("The checking model has not read this clip."));
-  const doubt = chip(t("Doubt {percent}%", { percent: Math.round(100 * check.doubt) }), check.doubt < DOUBTFUL ? ".good" : ".warn");
-  const changes = check.changes.map(([kind, ...names]) => chip([CHANGES[kind], [...new Set(names)].filter(Boolean).map((each) => h("bdi", each))], ".warn"));
-  return h(".stack.machine", h(".row", h("span.note.grow", t("The model reads:")), doubt), glosses(check.recognised.join(" ")), changes.length > 0 && h(".row", changes));
+  const doubt = chip(
+    t("Doubt {percent}%", { percent: Math.round(100 * check.doubt) }),
+    check.doubt < DOUBTFUL ? ".good" : ".warn",
+  );
+  const changes = check.changes.map(([kind, ...names]) =>
+    chip([CHANGES[kind], [...new Set(names)].filter(Boolean).map((each) => h("bdi", each))], ".warn"),
+  );
+  return h(
+    ".stack.machine",
+    h(".row", h("span.note.grow", t("The model reads:")), doubt),
+    glosses(check.recognised.join(" ")),
+    changes.length > 0 && h(".row", changes),
+  );
 }

@@ -8,8 +8,10 @@ import { button, chip, field, fileButton, form, heading, refresh, toast, watch }
 export default async function terms() {
   const { terms: current } = await get("consent");
   let signed;
-  const chosen = h("bdi.note"), keep = h("input", { type: "checkbox", checked: true });
-  const text = ([code, { name, direction }]) => field(name, h("textarea", { name: code, lang: code, dir: direction, rows: 13, value: current.texts[code] }));
+  const chosen = h("bdi.note"),
+    keep = h("input", { type: "checkbox", checked: true });
+  const text = ([code, { name, direction }]) =>
+    field(name, h("textarea", { name: code, lang: code, dir: direction, rows: 13, value: current.texts[code] }));
 
   async function publish(texts) {
     const video = signed ? await send(signed, "terms", []) : keep.checked ? current.video : null;
@@ -21,11 +23,33 @@ export default async function terms() {
   }
 
   const choose = fileButton(t("The terms in sign language"), "video/*", (file) => fill(chosen, (signed = file).name));
-  const present = current.video && h(".row", h("label.row", keep, t("Keep the present video")), button(t("Watch"), () => watch(t("The terms in sign language"), current.video), { look: ".small", picture: "play" }));
+  const present =
+    current.video &&
+    h(
+      ".row",
+      h("label.row", keep, t("Keep the present video")),
+      button(t("Watch"), () => watch(t("The terms in sign language"), current.video), {
+        look: ".small",
+        picture: "play",
+      }),
+    );
   return h(
     ".stack",
     heading(t("Terms"), chip(t("Version {number}", { number: current.id }))),
-    h("p.note", t("Everyone accepts a new version before recording more. Have the text checked against your own ethics approval and law.")),
-    h(".card", form(publish, h(".columns", Object.entries(languages).map(text)), h(".row", choose, chosen, present), h(".row", button(t("Publish a new version"), null, { type: "submit", look: ".primary" })))),
+    h(
+      "p.note",
+      t(
+        "Everyone accepts a new version before recording more. Have the text checked against your own ethics approval and law.",
+      ),
+    ),
+    h(
+      ".card",
+      form(
+        publish,
+        h(".columns", Object.entries(languages).map(text)),
+        h(".row", choose, chosen, present),
+        h(".row", button(t("Publish a new version"), null, { type: "submit", look: ".primary" })),
+      ),
+    ),
   );
 }

@@ -6,16 +6,30 @@ const PIXELS_A_SECOND = 28; // at first, unless the whole recording fits at more
 /** `on` has seek(time), and grab(piece) and move(piece, edge, time) for a drag. */
 export function timeline(duration, movement, on) {
   const percent = (time) => `${(100 * time) / duration}%`;
-  const top = Math.max(100, ...movement.toSorted((a, b) => a - b).slice(0, 0.98 * movement.length).slice(-1));
-  const outline = movement.map((value, at) => `L${at} ${(100 - Math.min(100, (100 * value) / top)).toFixed()}`).join("");
+  const top = Math.max(
+    100,
+    ...movement
+      .toSorted((a, b) => a - b)
+      .slice(0, 0.98 * movement.length)
+      .slice(-1),
+  );
+  const outline = movement
+    .map((value, at) => `L${at} ${(100 - Math.min(100, (100 * value) / top)).toFixed()}`)
+    .join("");
   const curve = svg(`0 0 ${Math.max(1, movement.length - 1)} 100`, `<path d="M0 100${outline}V100z"/>`, "curve");
   curve.setAttribute("preserveAspectRatio", "none");
   const every = duration > 30 ? 5 : duration > 8 ? 2 : 1;
-  const ticks = Array.from({ length: Math.ceil(duration / every) }, (_, at) => h("span.tick", { style: { left: percent(at * every) } }, clock(at * every, 0)));
-  const lane = h(), playhead = h(".playhead"), track = h(".track", curve, ticks, lane, playhead), box = h(".timeline", { dir: "ltr" }, track);
+  const ticks = Array.from({ length: Math.ceil(duration / every) }, (_, at) =>
+    h("span.tick", { style: { left: percent(at * every) } }, clock(at * every, 0)),
+  );
+  const lane = h(),
+    playhead = h(".playhead"),
+    track = h(".track", curve, ticks, lane, playhead),
+    box = h(".timeline", { dir: "ltr" }, track);
   let dragging = false;
 
-  const timeAt = ({ clientX }) => Math.min(duration, Math.max(0, ((clientX - track.getBoundingClientRect().left) / track.offsetWidth) * duration));
+  const timeAt = ({ clientX }) =>
+    Math.min(duration, Math.max(0, ((clientX - track.getBoundingClientRect().left) / track.offsetWidth) * duration));
   const place = ({ start, end }) => ({ left: percent(start), width: percent(end - start) });
   function drag(event, follow) {
     event.stopPropagation();
@@ -39,7 +53,13 @@ export function timeline(duration, movement, on) {
     };
     const block = (piece) => {
       const look = `${piece.sentence ? "" : ".unused"}${piece.flag && piece.sentence ? ".warn" : ""}${piece === selected ? ".selected" : ""}`;
-      return h(`.piece${look}`, { style: place(piece) }, h("bdi", label(piece)), grip(piece, "start"), grip(piece, "end"));
+      return h(
+        `.piece${look}`,
+        { style: place(piece) },
+        h("bdi", label(piece)),
+        grip(piece, "start"),
+        grip(piece, "end"),
+      );
     };
     fill(lane, pieces.map(block));
   }

@@ -6,7 +6,15 @@ import { icon } from "./icons.js";
 import { WARNINGS } from "./words.js";
 
 const PAGE = 50; // rows, as the server sends them
-const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Equal: "+", Minus: "−", Delete: "Del" };
+const KEY_NAMES = {
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Equal: "+",
+  Minus: "−",
+  Delete: "Del",
+};
 
 /** `key` is a KeyboardEvent.code, so that a shortcut stays in its place on an Arabic keyboard. */
 export function button(label, onclick, { look = "", picture, key, ...properties } = {}) {
@@ -25,7 +33,8 @@ export function fileButton(label, accept, onfile, options) {
   return [button(label, () => input.click(), { picture: "upload", ...options }), input];
 }
 
-export const link = (label, href, look = "", picture) => h(`a.button${look}`, { href }, picture && icon(picture), label);
+export const link = (label, href, look = "", picture) =>
+  h(`a.button${look}`, { href }, picture && icon(picture), label);
 export const chip = (label, tone = "", picture) => h(`span.chip${tone}`, picture && icon(picture), label);
 export const notice = (tone, picture, ...content) => h(`.notice${tone}`, icon(picture), h(".grow", content));
 export const field = (label, control) => h("label.field", h("span", label), control);
@@ -33,21 +42,51 @@ export const heading = (title, ...rest) => h(".row.heading", h("h1", title), h("
 export const written = (text, selector = "p") => h(selector, { dir: "auto" }, text); // by users, in any direction
 export const when = (utc) => moment(new Date(`${utc.replace(" ", "T")}Z`));
 export const empty = (picture, text) => h(".card.empty", icon(picture), h("p", text));
-export const warnings = (names) => names.split(" ").filter(Boolean).map((name) => chip(WARNINGS[name].text, ".warn", WARNINGS[name].icon));
+export const warnings = (names) =>
+  names
+    .split(" ")
+    .filter(Boolean)
+    .map((name) => chip(WARNINGS[name].text, ".warn", WARNINGS[name].icon));
 
 export function select(options, value, properties = {}) {
-  return h("select", properties, Object.entries(options).map(([key, text]) => new Option(text, key, false, key === value)));
+  return h(
+    "select",
+    properties,
+    Object.entries(options).map(([key, text]) => new Option(text, key, false, key === value)),
+  );
 }
 
 export function video(recording, properties = {}) {
-  return h("video", { src: recording && media(recording), muted: true, playsInline: true, preload: "auto", ...properties });
+  return h("video", {
+    src: recording && media(recording),
+    muted: true,
+    playsInline: true,
+    preload: "auto",
+    ...properties,
+  });
 }
 
 /** On a narrow screen each row becomes a card, and its cells take their column's name with them. */
 export function table(columns, rows) {
   const cells = (row) => row.map((cell, at) => h("td", { "data-column": columns[at] }, cell));
-  const head = h("thead", h("tr", columns.map((name) => h("th", { scope: "col" }, name))));
-  return h(".card.sheet", h("table", head, h("tbody", rows.map((row) => h("tr", cells(row))))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      columns.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
+  return h(
+    ".card.sheet",
+    h(
+      "table",
+      head,
+      h(
+        "tbody",
+        rows.map((row) => h("tr", cells(row))),
+      ),
+    ),
+  );
 }
 
 export function pager(offset, total, go) {
@@ -60,7 +99,11 @@ export function pager(offset, total, go) {
 /** Shows a modal dialog, and returns it. It is removed when closed. */
 export function dialog(title, ...content) {
   const close = button(null, () => box.close(), { look: ".small", picture: "cross", "aria-label": t("Close") });
-  const box = h("dialog.card", { onclose: () => box.remove() }, h(".stack", h(".row", h("h2.grow", title), close), content));
+  const box = h(
+    "dialog.card",
+    { onclose: () => box.remove() },
+    h(".stack", h(".row", h("h2.grow", title), close), content),
+  );
   document.body.append(box);
   box.showModal();
   box.querySelector("input, select")?.focus();
@@ -75,8 +118,12 @@ export function form(onsubmit, ...content) {
   return h("form.stack", { onsubmit: submit }, content);
 }
 
-export const watch = (title, recording) => dialog(title, video(recording, { autoplay: true, loop: true, controls: true }));
-export const explain = (error) => [h("p", error.message), error.detail && h("p.detail", { dir: "ltr", lang: "en" }, error.detail)];
+export const watch = (title, recording) =>
+  dialog(title, video(recording, { autoplay: true, loop: true, controls: true }));
+export const explain = (error) => [
+  h("p", error.message),
+  error.detail && h("p.detail", { dir: "ltr", lang: "en" }, error.detail),
+];
 
 let toastTimer;
 export function toast(tone, ...content) {
@@ -100,9 +147,12 @@ export function poll(signal, work) {
 
 /** Fills `box` from `load` and `draw`, again only when the data has changed, which spares the keyboard's focus. */
 export function live(box, load, draw) {
-  let shown, asked = 0;
+  let shown,
+    asked = 0;
   return async () => {
-    const turn = ++asked, data = await load(), text = JSON.stringify(data);
+    const turn = ++asked,
+      data = await load(),
+      text = JSON.stringify(data);
     if (turn === asked && text !== shown) fill(box, draw(data));
     if (turn === asked) shown = text;
   };

@@ -30,9 +30,19 @@ export const FLAGS = {
 export const USES = {
   research: { icon: "flask", text: t("Research"), about: t("Researchers may receive my videos.") },
   public: { icon: "globe", text: t("Public video"), about: t("Anyone may see my videos, on the internet too.") },
-  keypoints: { icon: "skeleton", text: t("Keypoints only"), about: t("Anyone may receive a stick figure of my movement, without my picture.") },
+  keypoints: {
+    icon: "skeleton",
+    text: t("Keypoints only"),
+    about: t("Anyone may receive a stick figure of my movement, without my picture."),
+  },
 };
-export const ROLES = { signer: t("Signer"), reviewer: t("Reviewer"), annotator: t("Annotator"), expert: t("Expert"), lead: t("Lead") };
+export const ROLES = {
+  signer: t("Signer"),
+  reviewer: t("Reviewer"),
+  annotator: t("Annotator"),
+  expert: t("Expert"),
+  lead: t("Lead"),
+};
 export const GENDERS = { female: t("Female"), male: t("Male"), other: t("Other") };
 export const HEARING = { deaf: t("Deaf"), "hard-of-hearing": t("Hard of hearing"), hearing: t("Hearing") };
 export const ACTIONS = {
