@@ -17,6 +17,8 @@ from isharah.core.log import log
 from isharah.datasets.synthetic import SyntheticSigners
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime starts reporting as it is imported
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"  # each core already has a worker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

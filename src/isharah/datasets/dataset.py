@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 import xxhash
+from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.extents import Extent
@@ -18,6 +19,7 @@ from isharah.datasets.glosses import GlossStore
 from isharah.datasets.keypoints import KeypointStore
 
 MARKER = "dataset.json"
+VIDEOS = "videos/"
 _SAMPLES = "samples.jsonl"
 CONTENTS = (MARKER, _SAMPLES, "keypoints", "protocols", "cache", "previews")
 
@@ -60,6 +62,10 @@ class Dataset:
             raise InputError(f"{self.path / _SAMPLES} has {len(samples):,} of its {header.samples:,} samples.")
         self.language = header.language
         self.samples = {sample.id: sample for sample in samples}
+        for sample in samples:  # a dataset that holds its own videos points at them from its folder
+            if sample.video and sample.video.path.startswith(VIDEOS):
+                video = replace(sample.video, path=str(self.path.resolve() / sample.video.path))
+                self.samples[sample.id] = replace(sample, video=video)
 
     @classmethod
     def create(cls, path: Path, samples: list[Sample], language: str | None) -> "Dataset":

@@ -37,7 +37,7 @@ def write_clip(video: Video, out: Path) -> None:
 
 def write_preview(video: Video, track: Track, out: Path) -> None:
     """The span with its skeleton drawn on: the signer's right hand orange, the left blue."""
-    _encode(_drawn(video, track), video, out, {"crf": "23", "preset": "veryfast"})
+    _encode(_drawn(video, track), video, out, {"crf": "23", "preset": "veryfast", "g": "15"})
 
 
 def draw_skeleton(pixels: Pixels, points: NDArray[np.float32]) -> None:

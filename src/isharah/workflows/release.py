@@ -24,7 +24,7 @@ from isharah.corpus.consent import AUDIENCES
 from isharah.corpus.recordings import KEYPOINTS, poses_of
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets import protocols
-from isharah.datasets.dataset import CONTENTS, Dataset, Protocol
+from isharah.datasets.dataset import CONTENTS, VIDEOS, Dataset, Protocol
 from isharah.formats.table import format_csv
 from isharah.media.footage import read_footage
 from isharah.media.video import probe
@@ -69,7 +69,7 @@ def release(
 
     with atomic(out) as draft:
         with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch:
-            videos = {} if audience == "keypoints" else _copy_videos(corpus, clips, Path(scratch), out)
+            videos = {} if audience == "keypoints" else _copy_videos(corpus, clips, Path(scratch))
             samples = [_sample(name, clip, videos.get(name)) for name, clip in clips.items()]
             dataset = Dataset.create(draft, samples, corpus.settings["language"])
             if videos:
@@ -122,16 +122,14 @@ def _choose(corpus: Corpus, audience: str, unapproved: bool) -> tuple[dict[str, 
     return chosen, dict(left_out)
 
 
-def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path, out: Path) -> dict[str, Video]:
-    """Re-encode the clips into `folder`, from pixels alone, and point at where they will be in `out`."""
+def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path) -> dict[str, Video]:
+    """Re-encode the clips into `folder`, from pixels alone."""
     jobs = (
         delayed(_copy)(Video(str(corpus.original(clip["digest"])), start=clip["start"], end=clip["end"]), folder, name)
         for name, clip in clips.items()
     )
     copies = track(Parallel(min(own_cores(), len(clips) // 20 + 1), return_as="generator")(jobs), len(clips), "Copying")
-    return {
-        name: replace(copy, path=str(out.resolve() / _file(name))) for name, copy in zip(clips, copies, strict=True)
-    }
+    return {name: replace(copy, path=_file(name)) for name, copy in zip(clips, copies, strict=True)}
 
 
 def _copy(span: Video, folder: Path, name: str) -> Video:
@@ -140,7 +138,7 @@ def _copy(span: Video, folder: Path, name: str) -> Video:
 
 
 def _file(name: str) -> str:
-    return f"videos/{name}.mp4"
+    return f"{VIDEOS}{name}.mp4"
 
 
 def _sample(name: str, clip: Row, video: Video | None) -> Sample:
