@@ -77,7 +77,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
 
     def indices(self, part: str, points: Iterable[str] | None = None) -> list[int]:
         """Where a part's points are, or those of `points` that it has. Empty if there is no such part."""
-        own = {point: at for at, (name, point) in enumerate(self.points) if name == part}
+        own = self._by_part.get(part, {})
         return list(own.values()) if points is None else [own[point] for point in points if point in own]
 
     def take_from(self, source: "Layout", keypoints: Keypoints, needed: Iterable[int] | None = None) -> Keypoints:
@@ -108,6 +108,11 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
         """[frames]: whether a hand is found, or any point at all if the layout has no hands."""
         found = self.hands_found(keypoints) if self.hands else ~np.isnan(keypoints[..., 0])
         return np.asarray(found.any(axis=1))
+
+    @cached_property
+    def _by_part(self) -> dict[str, dict[str, int]]:
+        index = self._index()
+        return {part.name: {point: index[part.name, point] for point in part.points} for part in self.parts}
 
     def _index(self) -> dict[tuple[str, str], int]:
         return {point: at for at, point in enumerate(self.points)}

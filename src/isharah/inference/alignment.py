@@ -50,21 +50,23 @@ class LabelSet:
 
 def align(log_probs: LogProbs, label: Sequence[int]) -> list[tuple[int, int]]:
     """Each gloss's first step, and the step after its last, on the likeliest path through [steps, classes]."""
-    states = np.full(2 * len(label) + 1, BLANK)
-    states[1::2] = label
-    skip_cost = np.where(states[2:] != states[:-2], 0, -np.inf)  # a blank can be skipped between different glosses
-    arrivals = np.full((3, len(states)), -np.inf)  # by staying, by moving on one state, and by two
-    score = np.full(len(states), -np.inf)
-    score[0] = 0
-    moves = []
-    for emitted in log_probs[:, states]:
-        arrivals[0], arrivals[1, 1:], arrivals[2, 2:] = score, score[:-1], score[:-2] + skip_cost
-        moves.append(arrivals.argmax(0))
-        score = arrivals.max(0) + emitted
-    state = len(states) - 1 - int(score[::-1][:2].argmax())
-    path = []
-    for move in reversed(moves):
-        path.append(state)
-        state -= move[state]
-    edges = np.searchsorted(path[::-1], np.arange(1, len(states))).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+    states = [BLANK, *(state for gloss in label for state in (gloss, BLANK))]
+    # A path that is in a state from step a up to step b gains sums[b] - sums[a] there. So the loop can be over states.
+    sums = np.zeros((len(states), len(log_probs) + 1))
+    np.cumsum(log_probs[:, states].T.clip(-1e6), 1, np.float64, sums[:, 1:])
+    entered, left = np.full((2, *sums.shape), -np.inf)  # the best scores, less `sums` on entering, by step
+    entered[0, 0] = 0
+    for at in range(len(states)):
+        if at:
+            entered[at] = left[at - 1] - sums[at]
+        least = 1 - _may_be_empty(states, at)
+        left[at, least:] = sums[at, least:] + np.maximum.accumulate(entered[at, : sums.shape[1] - least])
+    edges, end = [], len(log_probs)
+    for at in range(len(states) - 1, 0, -1):
+        edges.append(end := int(entered[at, : max(1, end + _may_be_empty(states, at))].argmax()))
+    return list(zip(edges[::-2], edges[-2::-2], strict=True))
+
+
+def _may_be_empty(states: list[int], at: int) -> bool:
+    """A blank may, unless it parts two equal glosses."""
+    return not at % 2 and (at in (0, len(states) - 1) or states[at - 1] != states[at + 1])

@@ -30,7 +30,9 @@ def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float =
     numbers: dict[tuple[int, int], int] = {(-1, BLANK): 0}  # by the prefix before it and its last gloss
     # For each prefix in the beam, the probability of its paths that end in a blank, and in its last gloss.
     prefixes: dict[tuple[int, int], list[float]] = {(-1, BLANK): [1.0, 0.0]}
-    for step in np.exp(log_probs, dtype=np.float64):
+    chances = np.exp(log_probs, dtype=np.float64)
+    is_blank = chances[:, BLANK] > 1 - floor  # after one such step, more change nothing
+    for step in chances[~(is_blank & np.r_[False, is_blank[:-1]])]:
         likely = np.flatnonzero(step >= min(floor, step.max()))
         if len(likely) > beam:
             likely = likely[np.argpartition(step[likely], -beam)[-beam:]]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from isharah.core.records import USUAL_FPS, Clip, Footage, Poses
@@ -30,7 +30,7 @@ def movement(clip: Clip) -> Curve:
     """For each frame, about 0 at rest and about 1 while signing. Poses need their layout."""
     fps = clip.fps or USUAL_FPS
     speed, raised = _of_pictures(clip, fps) if isinstance(clip, Footage) else _of_hands(clip, fps)
-    speed = _running(np.median, speed, _OVER * fps)
+    speed = _running(_median, speed, _OVER * fps)
     active = np.maximum(
         speed * (_AT_REST + (1 - _AT_REST) * _filled(raised, _HOLD * fps)), raised * _filled(speed, _HOLD * fps)
     )
@@ -84,7 +84,7 @@ def _of_hands(poses: Poses, fps: float) -> tuple[Curve, Curve]:
         moved = np.fmin(*(np.fmax.reduce(np.fmin.reduce(apart, axis), 1) for axis in (1, 2)))
         top = np.where(np.isnan(centres), 1e30, centres.imag).min(1)  # out of view is as low as can be
         every = max(1, round(_OVER * fps))
-        rest = _filled(_running(np.median, top, _OVER * fps)[::every], _REST_WITHIN / _OVER)
+        rest = _filled(_running(_median, top, _OVER * fps)[::every], _REST_WITHIN / _OVER)
         height = rest.repeat(every)[: len(top)] - top
         return _ramp(moved / size / seconds, _STILL, _BRISK), _ramp(height / size, _LOW, _RAISED)
 
@@ -134,5 +134,12 @@ def _filled(values: Curve, frames: float) -> Curve:
 
 
 def _running(statistic: Callable[..., Any], values: Curve, frames: float) -> Curve:
+    """Of the values within half of `frames` either way, reflected at the ends."""
     reach = min(int(frames / 2), len(values) - 1)
-    return np.asarray(statistic(sliding_window_view(np.pad(values, reach, "reflect"), 2 * reach + 1), axis=1))
+    padded = np.concatenate([values[reach:0:-1], values, values[-2 : -2 - reach : -1]])
+    return np.asarray(statistic(as_strided(padded, (2 * reach + 1, len(values)), padded.strides * 2), axis=0))
+
+
+def _median(windows: Curve, axis: int) -> Curve:
+    """Of an odd number, in a tenth of the time that numpy's takes to start."""
+    return np.asarray(np.sort(windows, axis)[len(windows) // 2])

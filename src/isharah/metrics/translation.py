@@ -1,6 +1,7 @@
 """BLEU-1 to 4 and chrF as sacrebleu gives them, and ROUGE-L."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -12,11 +13,11 @@ from rapidfuzz.distance import Indel, LCSseq
 from isharah import __version__
 from isharah.core.errors import unknown
 from isharah.core.records import Sample
-from isharah.core.text import UNSPACED
+from isharah.core.text import UNSPACED, Glosses
 from isharah.metrics.cleanup import TEXT_CLEANUPS
 from isharah.metrics.scoring import Interval, Result, Unit, groups_of
 from isharah.metrics.uncertainty import Counts, pooled, resampled, swapped
-from isharah.metrics.wer import count_errors
+from isharah.metrics.wer import Errors, count_errors
 
 Tokenize = Literal["13a", "intl", "zh", "char", "none"]
 Rouge = Literal["1.2", "mmtlb"]
@@ -96,17 +97,12 @@ class TextScorer:
         )
 
     def judge(self, hypotheses: Mapping[str, str]) -> list[Result]:
-        pairs = [(self._rewrite(sample.text or ""), self._rewrite(hypotheses[sample.id])) for sample in self.samples]
-        distinct = list(dict.fromkeys(pairs))  # many signers repeat each sentence
-        said, heard = ([pair[side] for pair in distinct] for side in (0, 1))
-        # These are the counts that sacrebleu's own significance tests resample.
-        bleu, chrf = (metric._extract_corpus_statistics(heard, [said]) for metric in (self._bleu, self._chrf))
-        judged = {}
-        for pair, own_bleu, own_chrf in zip(distinct, bleu, chrf, strict=True):
-            reference, hypothesis = (tuple(self._bleu.tokenizer(text).split()) for text in pair)
-            counts = (*own_bleu, rouge_l(reference, hypothesis, self.rouge), 1, *own_chrf)
-            judged[pair] = reference, hypothesis, count_errors(reference, hypothesis), counts
-        return [Result(sample, *judged[pair]) for sample, pair in zip(self.samples, pairs, strict=True)]
+        # Many signers repeat each sentence, so each reference is prepared once, and each pair counted once.
+        outputs: dict[str, set[str]] = defaultdict(set)
+        for sample in self.samples:
+            outputs[sample.text or ""].add(hypotheses[sample.id])
+        judged = {(said, heard): own for said, each in outputs.items() for heard, own in self._against(said, each)}
+        return [Result(sample, *judged[sample.text or "", hypotheses[sample.id]]) for sample in self.samples]
 
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
         return dict(
@@ -135,6 +131,20 @@ class TextScorer:
         main = differences["bleu4"], intervals.get("bleu4"), p_values["bleu4"]
         signature = f"{first.signature}|test:paired-permutation"
         return TextComparison(first, self.summarise(b, unit), *main, differences, intervals, p_values, signature)
+
+    def _against(self, text: str, outputs: Iterable[str]) -> Iterator[tuple[str, tuple[Glosses, Glosses, Errors, Any]]]:
+        """The counts are those that sacrebleu's own significance tests resample."""
+        said = self._rewrite(text)
+        tokens = self._bleu.tokenizer(said)
+        for_bleu, for_chrf = self._bleu._extract_reference_info([tokens]), self._chrf._extract_reference_info([said])
+        for output in outputs:
+            own = self._bleu.tokenizer(heard := self._rewrite(output))
+            pair = tuple(tokens.split()), tuple(own.split())
+            bleu, chrf = (
+                self._bleu._compute_segment_statistics(own, for_bleu),
+                self._chrf._compute_segment_statistics(heard, for_chrf),
+            )
+            yield output, (*pair, count_errors(*pair), (*bleu, rouge_l(*pair, self.rouge), 1, *chrf))
 
     def _from_sums(self, sums: Counts) -> Counts:
         """From [corpora, counts] to [corpora, METRICS]."""
