@@ -4,7 +4,7 @@ import { fill, h } from "../static/dom.js";
 const api = await (await fetch("openapi.json")).json();
 const nameOf = (schema) => schema.$ref.split("/").pop();
 const typeOf = (schema) =>
-  schema.$ref ? nameOf(schema) : schema.anyOf ? schema.anyOf.map(typeOf).join(" or ") : schema.items ? `list of ${typeOf(schema.items)}` : schema.type;
+  schema.$ref ? nameOf(schema) : schema.anyOf ? schema.anyOf.map(typeOf).join(" or ") : schema.items ? `list of ${typeOf(schema.items)}` : schema.contentMediaType || schema.format === "binary" ? "file" : schema.type;
 const table = (rows) => h("table", rows.map(([name, ...cells]) => h("tr", h("th", h("code", name)), cells.map((cell) => h("td", cell)))));
 const fields = ({ properties }) => table(Object.entries(properties).map(([name, each]) => [name, typeOf(each), each.description]));
 
