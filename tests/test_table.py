@@ -1,12 +1,16 @@
 import csv
 import io
+import pickle
 import unicodedata
+from datetime import datetime, time
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+import isharah
 from isharah import InputError
 from isharah.core.text import clean
 from isharah.formats.table import format_csv, parse_seconds, parse_table
@@ -29,6 +33,7 @@ def rows_of(content, name="table.csv"):
         PLAIN.replace("\n", "\r\n").encode(),
         PLAIN.replace("\n", "\r").encode(),
         unicodedata.normalize("NFD", PLAIN).encode(),
+        (PLAIN.replace("SCH", "SCH\xad").replace("B", "B\0") + "\x1a").encode(),
         "sep=;\nid;gloss;text\n007;أنا SCHÖN;one, two\n8;B;\n".encode(),
         "ID\t Gloss \tTEXT\n007\tأنا\u00a0 SCHÖN\tone, two\n8\tB\n".encode("utf-16"),
         "id|gloss|text\n007|\u200fأنا\u200e SCHÖN |one, two\n8|B| \n".encode(),
@@ -70,6 +75,44 @@ def test_hidden_sheets_are_skipped_and_rival_ones_refused():
         with pytest.raises(InputError, match=cause):
             parse_table(content.getvalue(), "table.xlsx")
         book["Sheet"].sheet_state = "hidden"
+
+
+def test_a_workbook_gives_what_was_typed():
+    typed = {
+        "007": (7, "000"),
+        "TRUE": (True, "General"),
+        "2027-01-02": (datetime(2027, 1, 2), "yyyy-mm-dd"),
+        "1:15": (time(1, 15), "h:mm"),
+        "01:15:00": (time(1, 15), "h:mm:ss"),
+        "2.5": (2.5, "0"),
+        "A B": ("A_x000D_\nB", "General"),
+    }
+    book = openpyxl.Workbook()
+    book.active.append(["id"])
+    for row, (value, shown_as) in enumerate(typed.values(), 2):
+        book.active.cell(row, 1, value).number_format = shown_as
+    book.active["XFD1048576"].number_format = "0"  # as formatting a whole sheet can leave
+    book.save(content := io.BytesIO())
+    assert [row["id"] for row in rows_of(content.getvalue(), "table.xlsx")] == list(typed)
+
+
+def test_ids_that_a_spreadsheet_took_for_numbers_are_named(tmp_path):
+    for name, clip in (("long", "2.02701E+13"), ("typed", "007"), ("saved", "7")):
+        (tmp_path / f"{name}.csv").write_text(f"id,gloss\n{clip},A\n")
+    with pytest.raises(InputError, match="row 2: a spreadsheet rounded the id"):
+        isharah.import_dataset(tmp_path / "long.csv", tmp_path / "out")
+    with pytest.raises(InputError, match="differ only in leading zeros"):
+        isharah.score(tmp_path / "typed.csv", tmp_path / "saved.csv")
+
+
+def test_media_is_found_by_a_windows_path_and_under_decomposed_names(tmp_path):
+    clip, name = np.ones((3, 42, 2)), unicodedata.normalize("NFD", "أé")
+    (tmp_path / name).mkdir()
+    np.save(tmp_path / name / f"{name}.npy", clip)
+    (tmp_path / "more.pkl").write_bytes(pickle.dumps({name: clip}))
+    (tmp_path / "clips.csv").write_text("id,pose\n1,.\\أé\\أé.npy\nأé,\n", encoding="utf-8")
+    dataset = isharah.import_dataset(tmp_path / "clips.csv", tmp_path / "out", poses=tmp_path / "more.pkl")
+    assert list(dataset.keypoints) == ["1", "أé"]
 
 
 def test_unquoted_pipe_file_keeps_its_quotes():
@@ -122,7 +165,7 @@ def test_written_cells_are_never_formulas_and_read_back_the_same(cell):
     assert rows_of(text.encode()) == [{"id": "1", "gloss": cell}]
 
 
-@pytest.mark.parametrize("cell", ["75.5", "75,5", "1:15.5", "00:01:15.500", "7.55e1"])
+@pytest.mark.parametrize("cell", ["75.5", "75,5", "1:15.5", "00:01:15.500", "7.55e1", "٧٥٫٥"])
 def test_times(cell):
     assert parse_seconds(cell) == 75.5
 

@@ -16,16 +16,16 @@ MOST_GLOSSES = 200  # in a sentence that is to be translated
 # For the `regex` library: the scripts that are written without spaces between words.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
-# Direction marks, zero-width spaces and stray byte-order marks. The joiners U+200C and U+200D
-# stay, because they are part of Persian and Indic spelling.
-_INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Control codes, soft hyphens, direction marks, zero-width spaces and stray byte-order marks. The joiners
+# U+200C and U+200D stay, because they are part of Persian and Indic spelling.
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _ARABIC_MARKS = "".join(map(chr, (0x640, *range(0x64B, 0x656))))  # tatweel and short vowels
 _SPELLING = str.maketrans("أإآٱؤئةىیک_", "ااااويهييك-", _ARABIC_MARKS)
 
 
 def clean(text: str) -> str:
     """Composed letters, single plain spaces, nothing invisible. Spelling and case are left alone."""
-    if not text.isascii():
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     return " ".join(text.split())
 

@@ -1,8 +1,6 @@
 """References and system outputs, in the forms that people hand them round."""
 
 import re
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -16,8 +14,10 @@ from isharah.datasets.importers.source import row_samples
 from isharah.formats import nist
 from isharah.formats.predictions import parse_predictions
 from isharah.formats.table import TABLE_SUFFIXES, NoHeaderError, parse_table
+from isharah.formats.zips import unzip
 
-_MAX_UNZIPPED = 256 << 20  # bytes
+_MOST_MEGABYTES = 256  # of a zip, unpacked
+_MOST_WORDS = 5_000  # in a sentence; aligning two takes time and memory by the square
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ def read_transcripts(path: Path, reference: Transcripts | None = None, label: st
     except NoHeaderError:
         if suffix in TABLE_SUFFIXES:
             raise
-        return _lines(decode(content, source), source)
+        return _checked(_lines(decode(content, source), source))
     table = phoenix.labels(table) if phoenix.is_labels(table) else table
     table.require("id")
     table.require(label)
     samples = [with_id_fields(sample) for sample in row_samples(table, problems).values()]
     raise_all(source, problems)
-    return Transcripts(source, samples, blank_is_unlabelled=True)
+    return _checked(Transcripts(source, samples, blank_is_unlabelled=True))
 
 
 def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
@@ -80,6 +80,8 @@ def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample
         faults.append(f"lacks {len(missing):,} ids of {reference.source}: {some(missing)}{hint}")
     if extra := [each for each in given if each not in expected]:
         faults.append(f"has {len(extra):,} ids that {reference.source} lacks: {some(extra)}")
+    if {each.lstrip("0") for each in missing} & {each.lstrip("0") for each in extra}:
+        faults.append("some differ only in leading zeros, which a spreadsheet drops unless the column is text")
     if faults:
         raise InputError(f"{hypothesis.source} {'; and '.join(faults)}.")
     return {sample_id: given[key] for key, sample_id in expected.items()}
@@ -149,23 +151,15 @@ def _checked(transcripts: Transcripts) -> Transcripts:
     for sample in transcripts.samples:
         if sample.id in seen:
             raise InputError(f"{transcripts.source}: the id '{sample.id}' occurs twice.")
+        if (words := max(len(sample.gloss), len((sample.text or "").split()))) > _MOST_WORDS:
+            raise InputError(f"{transcripts.source}: '{sample.id}' has {words:,} words; the limit is {_MOST_WORDS:,}.")
         seen.add(sample.id)
     return transcripts
 
 
 def _unzipped(path: Path) -> tuple[str, bytes]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [
-                member
-                for member in archive.infolist()
-                if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
-            ]
-            if len(members) != 1:
-                names = some(member.filename for member in members) or "nothing"
-                raise InputError(f"{path} should hold one file to score, but holds: {names}.")
-            if members[0].file_size > _MAX_UNZIPPED:
-                raise InputError(f"{path} unpacks to more than the limit of {_MAX_UNZIPPED >> 20} MB.")
-            return f"{path}/{members[0].filename}", archive.read(members[0])
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
-        raise InputError(f"{path} is not a readable zip: {error}.") from None
+    members = unzip(path, path, _MOST_MEGABYTES)
+    names = [name for name in members if not PurePosixPath(name).name.startswith(".")]
+    if len(names) != 1:
+        raise InputError(f"{path} should hold one file to score, but holds: {some(names) or 'nothing'}.")
+    return f"{path}/{names[0]}", members[names[0]]

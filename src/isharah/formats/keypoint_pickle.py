@@ -4,6 +4,7 @@ from pathlib import Path
 
 from isharah.core.errors import InputError, about
 from isharah.core.layouts import Keypoints
+from isharah.core.text import clean
 from isharah.formats.npy import to_keypoints
 from isharah.formats.plain_pickle import load_arrays, load_plain
 
@@ -16,7 +17,7 @@ class KeypointPickle:
         content = load_plain(path)
         if not isinstance(content, dict):
             raise InputError(f'{path}: expected a dictionary of the form {{id: {{"keypoints": array}}}}.')
-        self._clips = {str(load_arrays(key, path)).strip(): clip for key, clip in content.items()}
+        self._clips = {clean(str(load_arrays(key, path))): clip for key, clip in content.items()}
         self.ids = self._clips.keys()
 
     def read(self, clip_id: str) -> Keypoints | None:

@@ -19,6 +19,7 @@ import numpy as np
 from isharah.core.errors import InputError, about
 
 _SMALL = 1024  # bytes; anything longer is left in the file
+_MOST_VALUES = 100_000_000  # in one clip's lists, counting each repeat
 _DAMAGE = (
     pickle.UnpicklingError,
     struct.error,
@@ -28,6 +29,8 @@ _DAMAGE = (
     ValueError,
     AttributeError,
     OverflowError,
+    MemoryError,  # a false length
+    RecursionError,
 )
 
 
@@ -135,12 +138,27 @@ def load_plain(path: Path) -> Any:
 
 def load_arrays(value: Any, path: Path) -> Any:
     """Part of what `load_plain` gave, with its placeholders, alone or in lists, read from the file."""
-    if isinstance(value, list):
-        return [load_arrays(item, path) for item in value]
-    if not isinstance(value, _Array):
+    if not isinstance(value, list | _Array):
         return value
     with path.open("rb") as file, _reporting("an array is damaged"):
-        return value.load(file)
+        if isinstance(value, list) and _size(value, {}) > _MOST_VALUES:
+            raise InputError(f"its lists repeat or hold one another, and unpack to over {_MOST_VALUES:,} values")
+        return _loaded(value, file)
+
+
+def _loaded(value: Any, file: BinaryIO) -> Any:
+    if isinstance(value, list):
+        return [_loaded(item, file) for item in value]
+    return value.load(file) if isinstance(value, _Array) else value
+
+
+def _size(value: Any, known: dict[int, int]) -> int:
+    if not isinstance(value, list):
+        return value.data.size // 4 if isinstance(value, _Array) and isinstance(value.data, _Span) else 1
+    if id(value) not in known:
+        known[id(value)] = _MOST_VALUES  # if it is met again inside itself
+        known[id(value)] = 1 + sum(_size(item, known) for item in value)
+    return known[id(value)]
 
 
 @contextmanager

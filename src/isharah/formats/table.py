@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +19,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
+_LONGEST_LINE = 1_000_000  # characters
 _FAILED_FORMULAS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"))
 _FORMULA = re.compile(r"'*[=+\-@]")  # how a cell starts if a spreadsheet would run it, or once did
 
@@ -55,7 +56,7 @@ def parse_table(
     """
     header, lines, delimiter = _open(content, source, keys)
     columns = [name for name in header if name]
-    raise_all(source, [f"the column '{name}' occurs twice" for name in set(columns) if columns.count(name) > 1])
+    raise_all(source, [f"the column '{name}' occurs twice" for name, count in Counter(columns).items() if count > 1])
     faults, rows, widths, nameless = {}, {}, [], 0
     for number, raw in lines:
         cells = [_unescape(clean(cell)) for cell in raw]
@@ -92,6 +93,7 @@ def format_csv(rows: Iterable[Sequence[object]], *, verbatim: bool = False) -> s
 
 def parse_seconds(cell: str) -> float:
     """Read 75.5, 75,5, 1:15.5 or 0:01:15.5."""
+    cell = cell.replace("\u066b", ".")  # the Arabic decimal separator
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         spellings = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
         raise InputError(f"the time '{cell}' is ambiguous; write {spellings}")
@@ -106,9 +108,12 @@ def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str]
         raise InputError(f"{source} is empty.")
     readings: dict[str, _Lines]
     if is_workbook := source.lower().endswith(WORKBOOK_SUFFIXES):
-        readings = {name: enumerate(rows, 1) for name, rows in read_sheets(content, source).items()}
+        readings = {name: iter(rows.items()) for name, rows in read_sheets(content, source).items()}
     else:
         text = decode(content, source)
+        for number, line in enumerate(text.splitlines(), 1):
+            if len(line) > _LONGEST_LINE:
+                raise InputError(f"{source}: line {number} is over the limit of {_LONGEST_LINE:,} characters.")
         readings = {delimiter: _delimited(text, delimiter, source) for delimiter in _DELIMITERS}
     headers = {name: header for name, lines in readings.items() if (header := _find_header(lines, keys))}
     if not headers:

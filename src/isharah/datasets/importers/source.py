@@ -1,5 +1,6 @@
 """What every importer hands over, and how a table's rows become samples."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +48,8 @@ def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int,
         sample_id = row.get("id")
         if sample_id is None:
             problems.append(f"{label}row {number}: the id is empty")
+        elif re.fullmatch(r"\d([.,]\d+)?E\+\d\d", sample_id):
+            problems.append(f"{label}row {number}: a spreadsheet rounded the id to {sample_id}; make the column text")
         elif first_row.setdefault(sample_id, number) != number:
             problems.append(f"{label}row {number}: the id '{sample_id}' is already in row {first_row[sample_id]}")
         else:
