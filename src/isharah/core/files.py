@@ -1,5 +1,6 @@
 """Writes that happen whole or not at all, and the versioned JSON that stored formats are made of."""
 
+import errno
 import glob
 import os
 import shutil
@@ -74,10 +75,8 @@ def atomic(path: Path) -> Iterator[Path]:
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{path.name}.draft-"
-    for stale in path.parent.glob(glob.escape(prefix) + "*"):
-        _remove(stale)
-    draft, replaced = (path.with_name(f"{prefix}{uuid.uuid4().hex[:8]}{path.suffix}") for _ in range(2))
+    remove_drafts(path)
+    draft, replaced = (path.with_name(f".{path.name}.draft-{uuid.uuid4().hex[:8]}{path.suffix}") for _ in range(2))
     try:
         yield draft
         for written in draft.rglob("*") if draft.is_dir() else [draft]:
@@ -87,9 +86,18 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():  # a rename can't replace a folder that has content
             path.rename(replaced)
         draft.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # which name no file, or the draft
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         _remove(draft)
         _remove(replaced)
+
+
+def remove_drafts(path: Path) -> None:
+    for stale in path.parent.glob(glob.escape(f".{path.name}.draft-") + "*"):
+        _remove(stale)
 
 
 def _remove(path: Path) -> None:

@@ -33,7 +33,8 @@ class Corpus:
         self._local = threading.local()
         self._turn = threading.RLock()  # threads queue here, where SQLite would have them sleep and try again
         try:
-            _migrate(self._db, self.path)
+            with naming_a_full_disk():
+                _migrate(self._db, self.path)
         except sqlite3.DatabaseError as error:
             raise InputError(f"{self.path / DATABASE} can't be opened: {error}.") from None
 
@@ -156,7 +157,8 @@ def naming_a_full_disk() -> Iterator[None]:
         yield
     except (OSError, sqlite3.OperationalError) as error:
         no_space = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if no_space or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        # Even opening a corpus takes room, for the index of the write-ahead log.
+        if no_space or getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE):
             raise DiskFullError from None
         raise
 

@@ -130,9 +130,10 @@ def _track(
     except InputError as error:
         return name, error
     if pose_file:
-        write_pose(pose_file, poses, tracked.width, tracked.height)
+        pose_file.unlink(missing_ok=True)  # in this order, no stop leaves it without its note, or with another's
         with atomic(_source_note(pose_file)) as draft:
             draft.write_text(str(probed.digest))
+        write_pose(pose_file, poses, tracked.width, tracked.height)
     return name, poses
 
 

@@ -25,12 +25,13 @@ from isharah.corpus.recordings import KEYPOINTS, poses_of
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets import protocols
 from isharah.datasets.dataset import CONTENTS, VIDEOS, Dataset, Protocol
+from isharah.datasets.statistics import describe_splits
 from isharah.formats.table import format_csv
 from isharah.media.footage import read_footage
 from isharah.media.video import probe
 from isharah.media.writer import write_clip
+from isharah.reports.statistics import write_statistics
 from isharah.workflows.corpus_datasheet import datasheet
-from isharah.workflows.stats import stats
 
 _HOLDS = (*CONTENTS, "videos", "isharah", "clips.csv", "statistics.html", "DATASHEET.md")
 _ATTRIBUTES = ("topic", "source_text", "source_gloss")
@@ -77,8 +78,9 @@ def release(
         dataset.keypoints.add(
             (name, poses_of(corpus, clip["recording"], clip["start"], clip["end"])) for name, clip in clips.items()
         )
-        dataset.add_protocols(_protocols(samples))
+        dataset.add_protocols(made := _protocols(samples))
         _write_table(dataset)
+        _write_statistics(dataset, out.resolve().name)
         if isharah:
             _write_isharah_layout(dataset, draft / "isharah")
         sheet = datasheet(corpus, dataset, audience, list(clips.values()))
@@ -87,10 +89,8 @@ def release(
             if not _consenting(corpus, audience) >= set(signers):
                 raise InputError("A signer's consent changed while the release was being made. Make it again.")
             corpus.insert("copies", path=str(out.resolve()), purpose=audience, people=json.dumps(signers))
-    dataset = Dataset(out)
-    stats(dataset, protocol=next(iter(dataset.protocols), None), html=out / "statistics.html")
     sentences = len({sample.sentence for sample in samples})
-    return Release(str(out), audience, len(samples), len(signers), sentences, dataset.protocols, left_out)
+    return Release(str(out), audience, len(samples), len(signers), sentences, sorted(made), left_out)
 
 
 def _consenting(corpus: Corpus, audience: str) -> set[int]:
@@ -177,6 +177,13 @@ def _write_table(dataset: Dataset) -> None:
         labels = (each.id, each.signer, each.sentence, " ".join(each.gloss), each.text, each.video and _file(each.id))
         rows.append((*labels, *map(each.attributes.get, _ATTRIBUTES), *(split.get(each.id) for split in splits)))
     (dataset.path / "clips.csv").write_text(format_csv(rows), encoding="utf-8-sig")
+
+
+def _write_statistics(dataset: Dataset, title: str) -> None:
+    name = next(iter(dataset.protocols), None)
+    splits = {split: dataset.pick(ids) for split, ids in dataset.protocol(name).splits.items()}
+    title += f", protocol {name}" if name else ""
+    write_statistics(dataset.path / "statistics.html", title, describe_splits(dataset, splits), splits, dataset)
 
 
 def _write_isharah_layout(dataset: Dataset, folder: Path) -> None:

@@ -12,7 +12,7 @@ import filelock
 import xxhash
 
 from isharah.core.errors import InputError
-from isharah.core.files import StrPath
+from isharah.core.files import StrPath, remove_drafts
 from isharah.core.launch import rank
 from isharah.core.log import log
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
@@ -91,6 +91,9 @@ def train(
                 f"for {budget}, on {trainer.device}."
             )
             trainer.fit(time.monotonic() - started, tensorboard)
+        if not rank():  # a kill can leave these, and each is several times the model's size
+            untrained.run.checkpoint_file.unlink(missing_ok=True)
+            remove_drafts(untrained.run.checkpoint_file)
     return load_model(path)
 
 
