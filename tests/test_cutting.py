@@ -12,6 +12,7 @@ from recordings import FPS, false_start, join, judge, one_camera
 import isharah
 from isharah.core.layouts import HANDS42, ISHARAH86
 from isharah.core.records import Poses
+from isharah.formats.losslesscut import read_segments
 from isharah.formats.table import read_table
 from isharah.inference.alignment import LabelSet
 from isharah.inference.checking import changes
@@ -119,13 +120,21 @@ def test_without_a_model_it_labels_in_order_and_flags_all_if_the_counts_differ(r
 
 @pytest.mark.parametrize("out", ["cuts.eaf", "cuts.llc", "clips/clips.csv"])
 def test_what_cut_writes_imports_as_the_same_clips(model, record, cli, tmp_path, out):
-    files, _ = record(["001", "001", "002"])
+    files, truth = record(["001", "001", "002"])
     option = ("--clips", tmp_path / "clips") if "/" in out else ("--out", tmp_path / out)
     assert cli("cut", *files, "--model", model.run.path, *option).status == 0
     dataset = isharah.import_dataset(tmp_path / out, tmp_path / "dataset", fps=FPS, layout="isharah86")
     assert [(each.sentence, each.text) for each in dataset.samples.values()] == [("001", "=001"), ("002", "=002")]
     assert isharah.evaluate(model, dataset).wer == 0
+    assert cli("align", model.run.path, dataset.path, "--out", tmp_path / "times.llc").status == 0
+    if "/" not in out:  # spans of one recording get their times on it
+        assert read_segments(tmp_path / "times.llc").spans[3].start * FPS > truth[2].first
     assert "already exists" in cli("cut", *files, "--model", model.run.path, *option).err
+
+
+def test_cut_never_replaces_someone_elses_table_of_clips(record, cli, tmp_path):
+    (tmp_path / "clips.csv").write_text("id,gloss\n1,A\n")
+    assert "is not from `isharah cut`" in cli("cut", *record(["001"])[0], "--clips", tmp_path, "--force").err
 
 
 def test_the_csv_gives_each_sentence_once(model, record, cli, tmp_path):

@@ -135,7 +135,7 @@ def test_the_wrong_layout_is_named(model, clip, make_dataset, tmp_path, cli):
 
 def test_an_overlong_clip_is_refused(model, clip):
     with pytest.raises(InputError, match="one clip may have"):
-        model.predict(np.tile(clip, (200, 1, 1)))
+        next(model.predict_many([(None, Poses(np.tile(clip, (200, 1, 1))))]))
 
 
 def test_damaged_weights_are_named(model, tmp_path):

@@ -105,6 +105,7 @@ def test_bad_uploads_name_their_cause_and_nothing_is_kept(client, clip, tmp_path
         "/predict", content=iter([start, bytes(2_100_000)]), headers={"content-type": "multipart/form-data; boundary=b"}
     )
     assert chunked.status_code == 413
+    assert "must be a file" in client.post("/predict", data={"file": "clip.npy"}).json()["detail"]
     assert "form field 'file'" in client.post("/predict", data={"other": "x"}).text
     assert client.post("/predict", files={"file": npy(clip)}).status_code == 200
     assert not list(scratch.iterdir())

@@ -56,6 +56,11 @@ def test_a_stream_takes_uneven_times_and_refuses_other_shapes(model, recording):
     assert read[0].start > 1000
     with pytest.raises(isharah.InputError, match="5 points a frame"):
         stream.push(np.ones((5, 2)))
+    with pytest.raises(isharah.InputError, match="seconds from 10"):
+        stream.push(keypoints[0], 3)
+    with pytest.raises(isharah.InputError, match="must be in seconds"):
+        for at, frame in enumerate(keypoints):
+            stream.push(frame, 2000 + at * 33)
 
 
 @pytest.mark.parametrize("seconds", [3, 40])
@@ -64,6 +69,13 @@ def test_a_still_person_and_an_empty_room_give_no_glosses(model, signers, second
     for pose in (clip[len(clip) // 3], clip[0], clip[0] * np.nan):  # mid-sign, at rest, and nobody
         still = pose + np.random.default_rng(0).normal(0, 1.5, (seconds * FPS, *pose.shape))
         assert model.predict(still).glosses == []
+
+
+def test_a_model_that_learnt_held_shapes_reads_them(signers, make_dataset, tmp_path):
+    held = {gloss: signers.perform([gloss], "s1")[12:13].repeat(12, 0) for gloss in ("B", "هو")}
+    dataset = make_dataset([{"id": gloss, "gloss": gloss, "pose": pose} for gloss, pose in held.items()])
+    model = isharah.train(dataset, tmp_path / "run", epochs=60, settings={"width": 16, "depth": 1})
+    assert model.predict(held["B"]).glosses == ["B"]
 
 
 def test_calibration_recovers_true_chances_and_the_run_has_one(model):
@@ -90,7 +102,10 @@ def test_a_name_that_is_no_folder_is_fetched_from_the_hub(model, tmp_path, monke
     Path("runs").mkdir()
     with pytest.raises(isharah.InputError, match="not a run folder"):
         isharah.load_model("runs/frist")
-    assert asked == ["team/recogniser"]
+    with pytest.raises(isharah.InputError, match="not a run folder"):
+        isharah.export("elsewhere/first", "model.onnx")
+    assert isharah.load_model("hf:runs/second", hub=False).vocabulary == model.vocabulary
+    assert asked == ["team/recogniser", "runs/second"]
 
 
 def test_the_manuals_example_reads_an_exported_model(model, signers, cli, tmp_path):

@@ -28,6 +28,8 @@ def test_learns_a_new_signer_and_keeps_the_best_dev_weights(model, dataset):
     best = min(line["dev_wer"] for line in metrics(model.run.path) if "dev_wer" in line)
     assert isharah.evaluate(model, dataset, split="dev").wer == best
     assert sorted(path.name for path in model.run.path.iterdir()) == [
+        "README.md",
+        "looks.safetensors",
         "metrics.jsonl",
         "model.safetensors",
         "run.json",

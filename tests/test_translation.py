@@ -157,3 +157,6 @@ def test_pose_to_text_reads_a_new_signer(rows, make_dataset, tmp_path, cli, with
     (prediction,) = json.loads(cli("predict", run, tmp_path / "dataset-source/0.npy", "--json").out)["predictions"]
     assert prediction["text"] == table[0]["text"]
     assert prediction["glosses"] == table[0]["gloss"].split()
+    isharah.predict(run, tmp_path / "dataset-source/0.npy", out=tmp_path / "dataset-source/0.llc")
+    (again,) = isharah.import_dataset(tmp_path / "dataset-source/0.llc", tmp_path / "again", fps=30).samples.values()
+    assert (" ".join(again.gloss), again.text) == (table[0]["gloss"], table[0]["text"])

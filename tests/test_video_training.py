@@ -11,7 +11,7 @@ import torch
 
 import isharah
 from isharah import InputError
-from isharah.inference.model import Model
+from isharah.models.settings import Stage
 from isharah.training import trainer
 from isharah.training.batches import batches_for
 
@@ -71,9 +71,7 @@ def test_keypoints_are_refused_by_name(vac, dataset):
 
 def test_augmentation(vac, colours):
     def load(**changes):
-        model = Model(vac.run, vac.network)
-        model.settings = model.settings.with_changes(changes)
-        batches = batches_for(colours.frames(37), list(colours.samples.values()), model)
+        batches = batches_for(Stage(changes=changes), colours.frames(37), list(colours.samples.values()), vac)
         return [
             batches.load(batch, np.random.default_rng(epoch)) for epoch in range(20) for batch in batches.plan(0, epoch)
         ]
@@ -83,6 +81,21 @@ def test_augmentation(vac, colours):
     for loaded, hidden in ((plain, False), (load(occlusion=1, zoom=0.4), True)):
         assert all((batch.inputs.pixels == 128).all(-1).any() == hidden for batch in loaded)
         assert {batch.inputs.pixels.shape[1:] for batch in loaded} == {(32, 32, 3)}
+    assert not any((batch.inputs.pixels == 0).all(-1).any() for batch in plain)
+    assert any((batch.inputs.pixels == 0).all(-1).any() for batch in load(tilt=30))  # corners turned out of the picture
+    shades = [
+        len({tuple(each.inputs.pixels[0, 9, 9].tolist()) for each in loaded}) for loaded in (plain, load(colour=1))
+    ]
+    assert shades[0] <= 4 < 30 < shades[1]
+
+
+def test_a_long_video_is_read_a_sentence_at_a_time(vac, tmp_path, encode, monkeypatch):
+    sentence, rest = frames_of("RED BLUE RED BLUE"), frames_of("BLUE") * 30
+    lengths, prepare = [], vac.inputs.prepare
+    monkeypatch.setattr(vac.inputs, "prepare", lambda clip: (lengths.append(len(clip)), prepare(clip))[1])
+    vac.predict(encode(tmp_path / "long.mp4", (rest + sentence) * 3))
+    assert len(lengths) == 3
+    assert all(len(sentence) - 8 <= length < 2 * len(sentence) for length in lengths)
 
 
 def test_cached_frames_need_neither_the_videos_nor_a_video_library(vac, colours, tmp_path):

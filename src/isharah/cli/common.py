@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from isharah.core.text import counted
+
 if TYPE_CHECKING:
     from isharah.metrics.scoring import Interval, Score
     from isharah.metrics.translation import TextScore
@@ -79,13 +81,15 @@ def print_score(score: "Score | TextScore", as_json: bool = False) -> None:
         print_table(header, [row[: len(header)] for row in rows])
         copied = "" if score.copied is None else f" {score.copied:.1f}% of the outputs copy a training sentence."
         print(
-            f"{score.clips:,} clips.{copied}" + ("" if score.wer is None else f" The glosses have WER {score.wer:.2f}.")
+            f"{counted(score.clips, 'clip')}.{copied}"
+            + ("" if score.wer is None else f" The glosses have WER {score.wer:.2f}.")
         )
         print(score.signature)
         return
     print(f"WER {score.wer:.2f}" + (f" ({score.interval})" if score.interval else ""))
     print(
-        f"{score.substitutions:,} substitutions, {score.deletions:,} deletions and {score.insertions:,} insertions "
-        f"in {score.words:,} glosses of {score.clips:,} clips"
+        f"{counted(score.substitutions, 'substitution')}, {counted(score.deletions, 'deletion')} "
+        f"and {counted(score.insertions, 'insertion')} "
+        f"in {counted(score.words, 'gloss')} of {counted(score.clips, 'clip')}"
     )
     print(score.signature)

@@ -1,5 +1,6 @@
 """Commands that build a corpus, and the studio."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,6 +10,7 @@ from typer import Argument, Option, Typer, confirm
 from isharah.cli.common import Force, Json, print_json, print_table
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
+from isharah.core.text import counted
 
 if TYPE_CHECKING:
     from isharah.corpus.store import Corpus
@@ -123,8 +125,14 @@ def status(folder: Folder, json: Json = False) -> None:
     now = progress.status(_open(folder))
     if json:
         return print_json(now)
-    print(f"{now['sentences']:,} sentences: {now['references']:,} with a reference, {now['approved']:,} approved.")
-    print(f"{now['signers']:,} signers, {now['recordings']:,} recordings, {now['clips']:,} clips.")
+    print(
+        f"{counted(now['sentences'], 'sentence')}: {now['references']:,} with a reference, "
+        f"{now['approved']:,} approved."
+    )
+    print(
+        f"{counted(now['signers'], 'signer')}, {counted(now['recordings'], 'recording')}, "
+        f"{counted(now['clips'], 'clip')}."
+    )
     rows = [
         (
             each["code"],
@@ -157,11 +165,14 @@ def release(
 
     done = workflow.release(_open(folder), out, audience, isharah=isharah, unapproved=unapproved, force=force)
     for cause, count in done.left_out.items():
-        log.warning(f"Left out {count:,} accepted clips, since {cause}.")
+        log.warning(f"Left out {counted(count, 'accepted clip')}, since {cause}.")
     if json:
         print_json(done)
     else:
-        print(f"{out}: {done.clips:,} clips of {done.sentences:,} sentences by {done.signers} signers, for {audience}.")
+        print(
+            f"{out}: {counted(done.clips, 'clip')} of {counted(done.sentences, 'sentence')} "
+            f"by {done.signers} signers, for {audience}."
+        )
         print(f"Protocols: {', '.join(done.protocols) or 'none'}. Read {out / 'DATASHEET.md'} before you share it.")
 
 
@@ -224,7 +235,8 @@ def studio(
         if invitation := first_lead_link(corpus):
             print(f"Open this link to enter as the lead: {invitation.link}", flush=True)
         else:
-            log.info("People enter by their personal links. `isharah corpus invite --again lead` replaces a lost one.")
+            again = f"isharah corpus invite {shlex.quote(str(folder))} --again lead"
+            log.info(f"People enter by their personal links. `{again}` replaces a lost one.")
 
     corpus = _open(folder)
     serve(corpus, host=host, port=port, url=url, upload_limit=upload_limit, workers=workers, on_ready=announce)

@@ -9,6 +9,7 @@ import isharah
 from isharah.cli.common import DatasetPath, Force, Html, Json, Protocol, listed, print_json, print_table
 from isharah.core.errors import some
 from isharah.core.log import log
+from isharah.core.text import counted
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -73,7 +74,7 @@ def import_(
         print_json({"clips": len(dataset), **counts, "protocols": _sizes(protocols)})
         return
     print(
-        f"{out}: {len(dataset):,} clips, {counts['labelled']:,} with glosses, "
+        f"{out}: {counted(len(dataset), 'clip')}, {counts['labelled']:,} with glosses, "
         f"{counts['keypoints']:,} with keypoints, {counts['video']:,} with video."
     )
     _print_protocols(protocols)
@@ -97,7 +98,8 @@ def extract(
         print_json(done)
     else:
         print(
-            f"{done.clips:,} clips ({done.kept:,} already done), {done.frames:,} frames, {len(done.failed):,} failed."
+            f"{counted(done.clips, 'clip')} ({done.kept:,} already done), "
+            f"{counted(done.frames, 'frame')}, {len(done.failed):,} failed."
         )
         for hand, share in done.hands.items() if done.clips else ():
             print(f"The {hand.replace('_', ' ')} was found in {share:.1f}% of frames.")

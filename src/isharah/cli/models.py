@@ -26,7 +26,6 @@ from isharah.cli.common import (
 )
 from isharah.cli.corpus import Port, demo_studio
 from isharah.core.errors import InputError
-from isharah.core.log import log
 
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")]
 Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of gloss sentences to prefer.")]
@@ -175,8 +174,6 @@ def predict(
     predictions = isharah.predict(
         run, inputs, protocol=protocol, split=split, sentences=sentences, fps=fps, out=out, force=force
     )
-    if out:
-        log.info(f"Wrote {len(predictions):,} predictions to {out}.")
     if json:
         print_json({"predictions": predictions})
     elif not out:

@@ -20,8 +20,9 @@ def some(names: Iterable[object], limit: int = 5) -> str:
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that isn't among the choices."""
     options = list(choices)
-    close = get_close_matches(name, options, n=1)
-    hint = f" Did you mean '{close[0]}'?" if close else ""
+    by_case = {option.casefold(): option for option in options}
+    close = get_close_matches(name.casefold(), by_case, n=1)
+    hint = f" Did you mean '{by_case[close[0]]}'?" if close else ""
     return InputError(f"Unknown {kind} '{name}'.{hint} Choices: {some(options, 24) or 'none'}.")
 
 

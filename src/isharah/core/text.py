@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from isharah.core.errors import InputError
 
 Glosses = tuple[str, ...]
@@ -30,6 +28,11 @@ def clean(text: str) -> str:
     return " ".join(text.split())
 
 
+def counted(count: int, noun: str) -> str:
+    """'1 clip' or '2,000 clips', for messages."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
 def split_glosses(label: str) -> Glosses:
     return tuple(clean(label).split())
 
@@ -46,6 +49,8 @@ def spelling_key(gloss: str) -> str:
 
 def decode(content: bytes, source: Path | str) -> str:
     """The text of a Unicode file. Code pages are refused: a wrong guess would garble labels unseen."""
+    from charset_normalizer import from_bytes  # which `--help` has no need to wait for
+
     match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=1.0).best()
     if match is None:
         raise InputError(f"{source} is not UTF-8 or UTF-16 text. Save it as 'CSV UTF-8' or plain UTF-8.")

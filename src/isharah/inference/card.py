@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from isharah.core.records import Sample
+from isharah.core.text import counted
 from isharah.inference.signs import UNCALIBRATED
 from isharah.models import find_preset
 
@@ -18,7 +19,7 @@ def model_card(info: "RunInfo", parameters: int, train: Sequence[Sample], dev: S
     reads = (
         "glosses" if reads_glosses else f"video, or keypoints of {len(info.layout)} points" if info.layout else "video"
     )
-    writes = [f"{len(info.vocabulary):,} glosses"] * (info.has_glosses and not reads_glosses) + ["text"] * bool(
+    writes = [f"{counted(len(info.vocabulary), 'gloss')}"] * (info.has_glosses and not reads_glosses) + ["text"] * bool(
         preset.language
     )
     facts = {
@@ -26,8 +27,8 @@ def model_card(info: "RunInfo", parameters: int, train: Sequence[Sample], dev: S
         "Parameters": f"{parameters:,}",
         "Reads": reads + (f", brought to {info.fps:g} frames/s" if info.fps else ""),
         "Writes": " and ".join(writes),
-        "Trained on": f"{len(train):,} clips" + (f" by {signers:,} signers" if signers else ""),
-        "Dev split": f"{len(dev):,} clips" if dev else "None",
+        "Trained on": f"{counted(len(train), 'clip')}" + (f" by {counted(signers, 'signer')}" if signers else ""),
+        "Dev split": f"{counted(len(dev), 'clip')}" if dev else "None",
         "Weights": info.outcome,
         "Confidence": "Not calibrated" if info.calibration == UNCALIBRATED else "Calibrated on dev",
         "Made by": f"isharah {info.version}, with seed {info.recipe.seed}. `run.json` has the settings",

@@ -75,7 +75,7 @@ def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
     if (path := Path(out)).suffix.lower() != ".onnx":
         raise InputError(f"{path} should end in .onnx.")
     refuse_overwrite(path, force)
-    model = load_model(run)
+    model = load_model(run, hub=False)
     if model.translates:
         raise InputError(f"{model.run.path} is a translator, and only recognisers can be exported.")
     info, inputs = model.run.info, model.inputs

@@ -199,7 +199,9 @@ def _new_tracker() -> "Tracker":
 
 def _rgb(frame: NDArray[Any]) -> NDArray[np.uint8]:
     if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8 or not frame.size:
-        raise InputError(f"a picture must be RGB bytes [height, width, 3], not {frame.dtype} {list(frame.shape)}")
+        raise InputError(
+            f"a picture must be a uint8 RGB array [height, width, 3], not {frame.dtype} {list(frame.shape)}"
+        )
     return np.ascontiguousarray(frame)
 
 

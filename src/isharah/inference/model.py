@@ -89,6 +89,8 @@ class Model:
         """One sentence, from a model that reads glosses."""
         if not self.settings.reads_glosses:
             raise InputError(f"{self.run.path} reads signing. Only a 'gloss-to-text' model takes glosses.")
+        if not isinstance(glosses, str) and any(len(gloss.split()) > 1 for gloss in glosses):
+            raise InputError("`translate` takes one sentence: a string, or a list of its glosses.")
         label = split_glosses(glosses if isinstance(glosses, str) else " ".join(glosses))
         return next(self.predict_many([(None, label)])).text or ""
 
@@ -178,7 +180,9 @@ class Model:
         clip = self.as_trained(reading.clip)
         curve = movement(clip)
         return (
-            reading._replace(clip=clip, curve=curve) if curve.max() >= STILL else Reading(reading.id, clip, curve=curve)
+            reading._replace(clip=clip, curve=curve)
+            if curve.max() >= STILL or not self.run.info.signs_move
+            else Reading(reading.id, clip, curve=curve)
         )
 
     def as_trained(self, clip: Clip, name: object = None) -> Clip:
@@ -251,11 +255,11 @@ class Model:
         return self._list[1]
 
 
-def load_model(run: "StrPath | Model") -> Model:
-    """Open a run folder, or one on the Hugging Face hub by its name, on the best device there is."""
+def load_model(run: "StrPath | Model", *, hub: bool = True) -> Model:
+    """Open a run folder or, unless `hub` is false, `owner/model` on the Hugging Face hub. It takes the best device."""
     if isinstance(run, Model):
         return run
-    folder = find_run(run)
+    folder = find_run(run, hub)
     network = folder.load_network().to(best_device())
     if folder.info.outcome is None:
         log.warning(f"{folder.path} has not finished training. These are its best weights so far.")

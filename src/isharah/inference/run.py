@@ -51,6 +51,7 @@ class RunInfo(Stored, frozen=True, kw_only=True):
     outcome: str | None = None  # how the weights were chosen; None until training has finished
     seconds: float | None = None  # that it took
     has_glosses: bool = True  # false for a translator that learnt from text alone; its vocabulary is then words
+    signs_move: bool = False  # whether its training clips showed movement, so that a still clip holds no signing
     calibration: Calibration = UNCALIBRATED  # of confidences, fitted on dev
 
     @property
@@ -126,21 +127,25 @@ class Run:
         return network.eval()
 
 
-def find_run(name: StrPath) -> Run:
-    """A folder, or else `owner/model` on the Hugging Face hub. A slip inside a real folder is never looked up."""
+def find_run(name: StrPath, hub: bool) -> Run:
+    """A folder, or `hf:owner/model` on the Hugging Face hub.
+
+    With `hub` the prefix may be left off, unless the name looks like a slip in a path: nothing is asked of it then.
+    """
     path = Path(name)
-    if path.exists() or path.parent.exists() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path.as_posix()):
+    found = re.fullmatch(r"(hf:)?(\w[\w.-]*/\w[\w.-]*)", path.as_posix())
+    if not found or path.exists() or (not found[1] and (not hub or path.parent.exists() or path.parts[0] == "runs")):
         return Run(path)
     from huggingface_hub import snapshot_download
 
-    log.info(f"There is no folder {path}, so it is looked up on the Hugging Face hub.")
+    log.info(f"Fetching {found[2]} from the Hugging Face hub.")
     try:
-        folder = snapshot_download(path.as_posix(), allow_patterns=[MARKER, _SEEN, _WEIGHTS, _LOOKS, f"{_LANGUAGE}/*"])
+        folder = snapshot_download(found[2], allow_patterns=[MARKER, _SEEN, _WEIGHTS, _LOOKS, f"{_LANGUAGE}/*"])
     except Exception as error:  # the hub's client and its HTTP library each have kinds of their own
         cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"{path} is not a run folder, and the hub didn't give it: {cause}") from None
+        raise InputError(f"{found[2]} is not a run folder, and the hub didn't give it: {cause}") from None
     if not Path(folder, MARKER).is_file():
-        raise InputError(f"{path} on the hub is not an isharah run: it has no {MARKER}.")
+        raise InputError(f"{found[2]} on the hub is not an isharah run: it has no {MARKER}.")
     return Run(Path(folder))
 
 

@@ -27,29 +27,35 @@ _SHORTEST = 0.4  # of a sentence
 _REMEMBERED = 8  # before the sentence in progress, to tell where the hands rest
 _EVERY = 0.1  # between looks for a rest
 
+_MOST_BREAKS = 10
+
 
 class Stream:
     """What `Model.stream` returns. It holds half a minute of frames at most."""
 
     def __init__(self, model: "Model", fps: float | None, rest: float, sentences: Sequence[str] | None = None) -> None:
         self.sentences = sentences
-        self.model, self.fps, self.rest = model, fps or model.run.info.fps or USUAL_FPS, rest
+        self.model, self.fps, self.rest = model, (model.run.info.fps or USUAL_FPS) if fps is None else fps, rest
         if not (0 < self.fps <= 1_000 and 0 < rest < LONG):
             raise InputError(f"A stream needs a frame rate up to 1,000 and a rest under {LONG} s, both above 0.")
         self.latest: Clip | None = None  # the last frame as the model gets it, such as the points found in it
         self._convert = model.inputs.live()
         self._frames: deque[Clip] = deque(maxlen=round((LONG + _REMEMBERED + rest + 1) * self.fps))
         self._count = self._done = self._looked = 0  # frames: pushed, in finished sentences, and at the last look
+        self._time, self._breaks = 0.0, 0  # of the last frame; and breaks in a row
         self._begun: int | None = None  # the first frame of the sentence in progress
 
     def push(self, frame: NDArray[Any], time: float | None = None) -> list[Prediction]:
-        """Take RGB bytes [height, width, 3] or keypoints [points, 2 or 3], and return the sentences that end here.
+        """Take uint8 RGB [height, width, 3] or keypoints [points, 2 or 3], and return the sentences that end here.
 
         `time` is seconds since the start, for a source that drops frames or doesn't keep to the rate.
         """
-        time = self._count / self.fps if time is None else time
-        if not 0 <= time < math.inf:
-            raise InputError(f"A frame's time must be seconds from 0 up, not {time}.")
+        time = max(self._time, self._count / self.fps) if time is None else time
+        if not self._time <= time < math.inf:
+            raise InputError(f"A frame's time must be seconds from {self._time:g} up, not {time}.")
+        self._time, self._breaks = time, (self._breaks + 1) * (time - self._time > self.rest)
+        if self._breaks > _MOST_BREAKS:
+            raise InputError(f"The frames keep coming over {self.rest:g} s apart. Their times must be in seconds.")
         with about("The frame doesn't suit the model"):
             self.latest = self._convert(np.asarray(frame), time)
         due = round(time * self.fps) + 1 - self._count

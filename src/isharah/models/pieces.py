@@ -71,7 +71,10 @@ class Pieces(Language):
     def load(cls, folder: Path) -> Self:
         saved = read_stored(folder / "pieces.json", _Saved)
         with loading(str(folder)) as transformers:
-            parts = [kind.from_pretrained(folder) for kind in (transformers.AutoConfig, transformers.AutoTokenizer)]
+            parts = [
+                kind.from_pretrained(folder, trust_remote_code=False)
+                for kind in (transformers.AutoConfig, transformers.AutoTokenizer)
+            ]
         return cls(parts[0], parts[1], saved.rows, saved.tag)
 
     def save(self, folder: Path) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isharah.core.records import Poses
-from isharah.core.text import Glosses
+from isharah.core.text import Glosses, counted
 from isharah.metrics.scoring import Result, Score
 from isharah.metrics.translation import METRICS, TextScore, TextScorer
 from isharah.metrics.wer import Edit, align_words, total
@@ -123,7 +123,9 @@ def _breakdowns(
         if groups and len(groups) <= max(MOST_BARS, len(results) // 2):  # not a comment or a second id
             kept = sorted(sorted(groups, key=lambda value: -len(groups[value]))[: 2 * MOST_BARS], key=_in_order)
             bars = [
-                Bar(value, (figure := measure(groups[value])), f"{figure:.1f}", f"{len(groups[value]):,} clips")
+                Bar(
+                    value, (figure := measure(groups[value])), f"{figure:.1f}", f"{counted(len(groups[value]), 'clip')}"
+                )
                 for value in kept
             ]
             yield Chart(

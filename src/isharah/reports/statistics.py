@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from isharah.core.records import Sample
+from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset
 from isharah.datasets.statistics import SplitStatistics, words_of
 from isharah.reports.page import MOST_BARS, Bar, Chart, histogram, number, ranking, write_page
@@ -57,7 +58,7 @@ def _frames(splits: Mapping[str, Sequence[Sample]], dataset: Dataset) -> Iterato
         if own:
             yield histogram(
                 f"Frames a clip: {split}",
-                f"{len(own):,} clips, {sum(own) / len(own):,.0f} frames on average.",
+                f"{counted(len(own), 'clip')}, {sum(own) / len(own):,.0f} frames on average.",
                 own,
                 everything,
             )
@@ -89,7 +90,10 @@ def _vocabulary(samples: Sequence[Sample]) -> Iterator[Chart]:
             topics[sample.attributes["topic"]].append(sample.gloss)
     if topics:
         largest = sorted(topics.items(), key=lambda item: -len(item[1]))[:MOST_BARS]
-        bars = [Bar(topic, len(own), f"{len(own):,}", f"{len(set().union(*own)):,} glosses") for topic, own in largest]
+        bars = [
+            Bar(topic, len(own), f"{len(own):,}", f"{counted(len(set().union(*own)), 'gloss')}")
+            for topic, own in largest
+        ]
         yield Chart("Topics", "Clips, and how many different glosses they use.", bars)
 
 

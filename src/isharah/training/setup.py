@@ -21,12 +21,15 @@ from isharah.datasets.dataset import Dataset, Store
 from isharah.inference.hardware import without_weights
 from isharah.inference.inputs import choose_frames, inputs_for
 from isharah.inference.model import Model
+from isharah.inference.movement import STILL, movement
 from isharah.inference.run import CONTENTS, MARKER, Recipe, Run, RunInfo, Seen
 from isharah.models import ISHARAH_2000, find_preset
 from isharah.models.recogniser import Recogniser, Sentence
 from isharah.models.settings import DataSize, Settings
 from isharah.models.translator import PIECE_ROWS, Translator
 from isharah.training.examples import keep, with_classes
+
+_SAMPLED = 24  # clips
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,13 @@ def prepare_run(
     )
     vocabulary = sorted({gloss for sample in train for gloss in sample.gloss})
     info = RunInfo(
-        recipe=recipe, vocabulary=vocabulary, layout=layout, fps=fps, version=__version__, has_glosses=has_glosses
+        recipe=recipe,
+        vocabulary=vocabulary,
+        layout=layout,
+        fps=fps,
+        version=__version__,
+        has_glosses=has_glosses,
+        signs_move=_signs_move(store, train),
     )
     run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
     language = run.language() if run else None
@@ -137,6 +146,12 @@ def _of_usable_length(
         train, lambda each: network.steps(length(each)) >= steps_needed(each.gloss), "are too short for their labels"
     )
     return keep(train, fits, too_long), keep(dev, fits, too_long, "dev")
+
+
+def _signs_move(store: Store, train: Sequence[Sample]) -> bool:
+    """By an even sample. Held letters, or hands that are centred on the wrist, may not."""
+    clips = (store.read(sample.id) for sample in train[:: len(train) // _SAMPLED + 1])
+    return statistics.mean(not isinstance(clip, tuple) and bool(movement(clip).max() >= STILL) for clip in clips) > 0.9
 
 
 def _resumable(path: Path, new: Recipe) -> Run:

@@ -13,7 +13,7 @@ from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.formats.table import format_csv
 from isharah.formats.timeline import TIMELINE_SUFFIXES
 from isharah.workflows.predict import labelled_clips, open_model
-from isharah.workflows.timelines import Timelines
+from isharah.workflows.timelines import Timelines, places_of
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -53,7 +53,9 @@ def align(
         raise InputError(
             f"{dataset.path} doesn't know its frame rate, so it has no times in seconds. Give it with --fps."
         )
-    timelines = Timelines.of_samples(Path(out), samples, force) if out and Path(out).suffix.lower() != ".csv" else None
+    timelines = (
+        Timelines(Path(out), places_of(dataset, samples), force) if out and Path(out).suffix.lower() != ".csv" else None
+    )
     if out and not timelines:
         refuse_overwrite(Path(out), force)
 

@@ -59,6 +59,8 @@ def check(
             checker = _trained_without(group, model, dataset) if at else model
             clips = ((each.id, store.read(each.id), each.gloss) for each in group)
             doubts += track(check_clips(checker, clips), len(group), "Checking")
+    if 2 * sum(not each.recognised for each in doubts) > len(doubts):
+        log.warning("The model reads nothing in most of the clips, so these doubts say little. Train it for longer.")
     doubts.sort(key=lambda each: -each.doubt)
     if out:
         with atomic(Path(out)) as draft:

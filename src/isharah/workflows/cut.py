@@ -16,7 +16,7 @@ from isharah.core.records import Clip, Cuts, Poses, Sample, Span, Take, Video, w
 from isharah.datasets.importers.source import row_samples
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.layout_file import find_layout
-from isharah.formats.table import format_csv, read_table
+from isharah.formats.table import TABLE_SUFFIXES, format_csv, read_table
 from isharah.formats.timeline import TIMELINE_SUFFIXES, write_timeline
 from isharah.inference.cutting import cut_recording
 from isharah.workflows.extract import track_videos
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from isharah.inference.model import Model
 
 _MOST_SENTENCES = 2_000  # memory and time grow by the square
+_HEADER = "id,sentence,gloss,text,flag"  # of the table beside the clips
 
 
 def cut(
@@ -49,6 +50,12 @@ def cut(
         raise unknown("output format", Path(out).suffix, suffixes)
     if fps is not None and not 0 < fps <= 1_000:
         raise InputError(f"--fps must be above 0 and at most 1,000, not {fps}.")
+    if source.suffix.lower() in TABLE_SUFFIXES:
+        raise InputError(f"{source} is a table. Give the recording first, and then the sentences.")
+    if clips and (other := Path(clips, "clips.csv")).exists() and not other.read_bytes().startswith(_HEADER.encode()):
+        raise InputError(
+            f"{other} is not from `isharah cut`, and would be replaced. Choose another folder for --clips."
+        )
     listed = _read_sentences(table, need_glosses=bool(model))
     suffix = ".npy" if source.suffix.lower() in KEYPOINT_SUFFIXES else ".mp4"
     files = {name: Path(clips, quote(name, safe=" ") + suffix) for name in listed} if clips else {}
@@ -152,7 +159,7 @@ def _write_clips(
             for take, file, _ in own
         )
         list(track(Parallel(own_cores(), prefer="threads", return_as="generator")(jobs), len(own), "Writing clips"))
-    header = ("id", "sentence", "gloss", "text", "pose" if is_keypoints else "video", "flag")
-    rows = [(each.id, each.id, " ".join(each.gloss), each.text, file.name, take.flag) for take, file, each in own]
+    header = (*_HEADER.split(","), "pose" if is_keypoints else "video")
+    rows = [(each.id, each.id, " ".join(each.gloss), each.text, take.flag, file.name) for take, file, each in own]
     with atomic(folder / "clips.csv") as draft:
         draft.write_text(format_csv([header, *rows]), encoding="utf-8")

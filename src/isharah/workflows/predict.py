@@ -14,6 +14,7 @@ from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.launch import rank
 from isharah.core.log import log, track
 from isharah.core.records import Clip, Poses, Prediction, Sample, Video, with_default_fps
+from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, Store, is_dataset, load_dataset
 from isharah.datasets.frames import FrameCache
 from isharah.datasets.glosses import GlossStore
@@ -25,7 +26,7 @@ from isharah.formats.table import TABLE_SUFFIXES
 from isharah.formats.timeline import TIMELINE_SUFFIXES
 from isharah.workflows.extract import loose_clips, track_videos
 from isharah.workflows.stores import filled_store
-from isharah.workflows.timelines import Timelines
+from isharah.workflows.timelines import Place, Timelines, places_of
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -70,7 +71,7 @@ def predict(
     if datasets:
         dataset = load_dataset(datasets[0])
         samples = dataset.split(split, protocol) if split else list(dataset.samples.values())
-        timelines = Timelines.of_samples(out, samples, force) if out and is_timeline else None
+        timelines = Timelines(out, places_of(dataset, samples), force) if out and is_timeline else None
         model = open_model(run)
         predictions = predict_samples(model, dataset, samples, split, listed, model.run.seen(), timed, fps)
         if len({sample.original_id for sample in samples}) == len(samples) and not timelines:
@@ -84,7 +85,7 @@ def predict(
     else:
         clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=True)
         timelines = (
-            Timelines(out, {name: Video(str(path)) for name, path in clips.items()}, force)
+            Timelines(out, {name: Place(name, 0, path) for name, path in clips.items()}, force)
             if out and is_timeline
             else None
         )
@@ -93,10 +94,11 @@ def predict(
         predictions = [by_id[name] for name in clips]
     if is_timeline and model.settings.reads_glosses:
         raise InputError(f"{model.run.path} reads glosses, which have no times. Write .csv or .json.")
-    if out and not rank():
-        timelines.write(predictions) if timelines else write_predictions(
-            out, predictions, model.signature(listed), split
-        )
+    if timelines and not rank():
+        timelines.write(predictions)
+    elif out and not rank():
+        write_predictions(out, predictions, model.signature(listed), split)
+        log.info(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
     return predictions
 
 
@@ -105,7 +107,7 @@ def open_model(run: "StrPath | Model") -> "Model":
     from isharah.training.processes import connect
 
     connect()
-    return load_model(run)
+    return load_model(run, hub=False)
 
 
 def predict_samples(

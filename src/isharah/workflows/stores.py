@@ -8,6 +8,7 @@ from isharah.core.errors import InputError
 from isharah.core.launch import own_cores, own_share
 from isharah.core.log import log, track
 from isharah.core.records import Sample, Video
+from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, Store
 from isharah.datasets.frames import FrameCache, write_frames
 from isharah.datasets.glosses import GlossStore
@@ -27,10 +28,10 @@ def filled_store(dataset: Dataset, samples: Sequence[Sample], settings: "Setting
     store = dataset.frames(settings.stored_size) if isinstance(settings, VideoSettings) else dataset.keypoints
     if lacking := gather([sample for sample in samples if sample.video and sample.id not in store])[0]:
         if isinstance(store, FrameCache):
-            log.info(f"Caching the frames of {len(lacking):,} videos first, in {store.folder}.")
+            log.info(f"Caching the frames of {counted(len(lacking), 'video')} first, in {store.folder}.")
             failures = _cache(store, own_share(list({store.file(each.id): each for each in lacking}.values())))
         else:
-            log.info(f"Extracting keypoints from {len(lacking):,} videos first. The dataset keeps them.")
+            log.info(f"Extracting keypoints from {counted(len(lacking), 'video')} first. The dataset keeps them.")
             failures = list(extract_samples(dataset, own_share(lacking)).failed.values())
         for cause in (cause for share in gather(failures) for cause in share):
             log.warning(cause)

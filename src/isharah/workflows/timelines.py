@@ -3,53 +3,74 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from isharah.core.errors import InputError
 from isharah.core.files import refuse_overwrite
 from isharah.core.log import log
-from isharah.core.records import Prediction, Sample, Span, Video
+from isharah.core.records import Prediction, Sample, Span
+from isharah.core.text import counted
+from isharah.datasets.dataset import Dataset
 from isharah.formats.timeline import write_timeline
+
+
+class Place(NamedTuple):
+    """Where a clip lies."""
+
+    recording: object  # equal for clips of one recording
+    start: float = 0  # seconds
+    media: Path | None = None
+
+
+def places_of(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Place]:
+    def place(sample: Sample) -> Place:
+        if video := sample.video:
+            return Place((video.path, video.member), video.start or 0, Path(video.path))
+        if (entry := dataset.keypoints.get(sample.id)) and entry.cut_from and entry.fps:
+            return Place(entry.cut_from.recording, entry.cut_from.first / entry.fps)
+        return Place(sample.id)
+
+    return {sample.id: place(sample) for sample in samples}
 
 
 class Timelines:
     """Several recordings go in a folder: `times.eaf` becomes `times/NAME.eaf`. Made before the work, to fail early."""
 
-    def __init__(self, out: Path, videos: Mapping[str, Video | None], force: bool) -> None:
-        """Each clip's video, by id."""
-        self.videos = videos
-        self.recordings: dict[object, list[str]] = defaultdict(list)
-        for name, video in videos.items():
-            self.recordings[(video.path, video.member) if video else name].append(name)
-        # A recording that holds several clips is named after its first.
-        names = [quote(own[0], safe=" ") + out.suffix for own in self.recordings.values()]
-        self.files = [out] if len(names) == 1 else [out.with_suffix("") / name for name in names]
+    def __init__(self, out: Path, places: Mapping[str, Place], force: bool) -> None:
+        self.places = places
+        recordings = defaultdict(list)
+        for name, place in places.items():
+            recordings[place.recording].append(name)
+        self.destination = out if len(recordings) == 1 else out.with_suffix("")
+        self.files = {  # a recording that holds several clips is named after its first
+            out if len(recordings) == 1 else self.destination / (quote(names[0], safe=" ") + out.suffix): names
+            for names in recordings.values()
+        }
         for file in self.files:
             refuse_overwrite(file, force)
-
-    @classmethod
-    def of_samples(cls, out: Path, samples: Sequence[Sample], force: bool) -> "Timelines":
-        return cls(out, {sample.id: sample.video for sample in samples}, force)
 
     def write(self, predictions: Sequence[Prediction]) -> None:
         by_id = {each.id: each for each in predictions}
         if untimed := [each.id for each in predictions if any(sign.start is None for sign in each.signs)]:
             raise InputError(f"The frame rate of {untimed[0]} is unknown, so it has no times. Give it with --fps.")
-        for file, names in zip(self.files, self.recordings.values(), strict=True):
-            texts, glosses, video = [], [], self.videos[names[0]]
-            for name in filter(by_id.__contains__, names):
-                offset = ((own := self.videos[name]) and own.start) or 0
+        for file, names in self.files.items():
+            texts, glosses = [], []
+            for whole, start in ((by_id[name], self.places[name].start) for name in names if name in by_id):
                 glosses += [
-                    Span(offset + (each.start or 0), offset + (each.end or 0), each.gloss) for each in by_id[name].signs
+                    Span(start + (each.start or 0), start + (each.end or 0), each.gloss) for each in whole.signs
                 ]
-                texts += [
-                    Span(offset + (each.start or 0), offset + each.end, each.text)
-                    for each in by_id[name].sentences or [by_id[name]]
-                    if each.text and each.end
-                ]
+                for each in (each for each in whole.sentences or [whole] if each.text and each.end):
+                    # A project has room for one tier, so there a sentence carries its glosses.
+                    tags = (
+                        {"gloss": " ".join(each.glosses), "text": str(each.text)}
+                        if file.suffix.lower() == ".llc"
+                        else {}
+                    )
+                    texts.append(Span(start + (each.start or 0), start + (each.end or 0), str(each.text), tags))
+            if not glosses and not texts:
+                log.warning(f"No signs were recognised, so {file} has none.")
             tiers = {"text": texts, "gloss": glosses} if texts else {"gloss": glosses}
-            for spans in tiers.values():
-                spans.sort(key=lambda span: span.start)
-            write_timeline(file, tiers, Path(video.path) if video else None)
-        if len(self.files) > 1:
-            log.info(f"There are {len(self.files):,} recordings, so each has its file in {self.files[0].parent}.")
+            in_order = {name: sorted(spans, key=lambda span: span.start) for name, spans in tiers.items()}
+            write_timeline(file, in_order, self.places[names[0]].media)
+        log.info(f"Wrote the times of {counted(len(self.files), 'recording')} to {self.destination}.")

@@ -15,6 +15,7 @@ from isharah.core.errors import InputError
 from isharah.core.files import StrPath, remove_drafts
 from isharah.core.launch import rank
 from isharah.core.log import log
+from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.workflows.stores import filled_store
 
@@ -85,9 +86,9 @@ def train(
             weights = untrained.network.parameter_count()
             trainer = Trainer(untrained, store, samples, dev)
             budget = f"{minutes:g} minutes" if minutes else f"{untrained.settings.epochs} epochs"
-            glosses = f" and {len(untrained.vocabulary):,} glosses" if untrained.run.info.has_glosses else ""
+            glosses = f" and {counted(len(untrained.vocabulary), 'gloss')}" if untrained.run.info.has_glosses else ""
             log.info(
-                f"Training '{request.model}' ({weights:,} parameters) on {len(samples):,} clips{glosses} "
+                f"Training '{request.model}' ({weights:,} parameters) on {counted(len(samples), 'clip')}{glosses} "
                 f"for {budget}, on {trainer.device}."
             )
             trainer.fit(time.monotonic() - started, tensorboard)

@@ -9,6 +9,7 @@ from shutil import copyfileobj
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from fastapi import FastAPI, File, Form, HTTPException, Request, UploadFile, WebSocket
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
@@ -75,6 +76,12 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 422)
+
+    @app.exception_handler(RequestValidationError)
+    def bad_field(_: Request, error: RequestValidationError) -> JSONResponse:
+        field, cause = error.errors()[0]["loc"][-1], error.errors()[0]["msg"]
+        cause = "It must be a file, as in curl's -F file=@clip.mp4" if field == "file" else cause
+        return JSONResponse({"detail": f"The form field '{field}' is not valid. {cause}."}, 422)
 
     @app.get("/health", summary="What the server runs, and its limits")
     async def health() -> Health:

@@ -28,6 +28,6 @@ def serve(
     with listener:
         from isharah.inference.model import load_model
 
-        app = create_app(load_model(model), limits, token)
+        app = create_app(load_model(model, hub=False), limits, token)
         tell(f"{address}/" + (f"?token={'$ISHARAH_TOKEN' if given else token}" if token else ""))
         run(app, listener)

@@ -34,7 +34,7 @@ export async function showFile(main, signal, file, limits) {
       return h(confidence < UNSURE ? "button.sign.unsure" : "button.sign", { onclick }, h("bdi", gloss), h("small", details));
     });
     const direction = h("bdi", { dir: "auto" }, glosses.map(({ gloss }) => gloss).join(" ")).matches(":dir(rtl)") ? "rtl" : "ltr";
-    fill(result, text && h("p.caption", { dir: "auto" }, text), h(".row", { dir: direction }, buttons), !text && !glosses.length && h("p", t("No signing was found.")));
+    fill(result, text && h("p.caption", { dir: "auto" }, text), h(".row", { dir: direction }, buttons), !text && !glosses.length && h("p", t("The model recognised no signs.")));
     video.ontimeupdate = () =>
       glosses.forEach(({ start, end }, at) => (buttons[at].ariaCurrent = start <= video.currentTime + 0.01 && video.currentTime < end));
   } catch ({ message }) {

@@ -25,6 +25,8 @@ export const FLAGS = {
   "replaced by a later take": t("Replaced by a later take"),
   "unsure of the sentence or its ends": t("Unsure of the sentence or its ends"),
   "out of order": t("Out of order"),
+  "unusually long or short": t("Unusually long or short"),
+  "the movement after it may belong to it": t("The movement after it may belong to it"),
   "a poor match": t("A poor match"),
 };
 export const USES = {
