@@ -84,7 +84,9 @@ def _of_hands(poses: Poses, fps: float) -> tuple[Curve, Curve]:
         moved = np.fmin(*(np.fmax.reduce(np.fmin.reduce(apart, axis), 1) for axis in (1, 2)))
         top = np.where(np.isnan(centres), 1e30, centres.imag).min(1)  # out of view is as low as can be
         every = max(1, round(_OVER * fps))
-        rest = _filled(_running(_median, top, _OVER * fps)[::every], _REST_WITHIN / _OVER)
+        lows, reach = _running(_median, top, _OVER * fps)[::every], round(_REST_WITHIN / _OVER / 2)
+        beyond = np.full(reach, lows.max())  # a live stream may end mid-sentence, and the hands will drop again
+        rest = _filled(np.concatenate([lows, beyond]), 2 * reach)[:-reach]
         height = rest.repeat(every)[: len(top)] - top
         return _ramp(moved / size / seconds, _STILL, _BRISK), _ramp(height / size, _LOW, _RAISED)
 
