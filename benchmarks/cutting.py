@@ -65,7 +65,7 @@ def recording(
     labels = [list(own)[at] for _ in range(batches) for at in rng.permutation(len(own))[:50]]
     takes = {str(at): own[label] for at, label in enumerate(labels)}
     keypoints, truth = join(
-        with_slips(takes, rng) if slips else [(n, each[seed]) for n, each in takes.items()], rng, **options
+        with_slips(takes, rng) if slips else [(n, each[seed % len(each)]) for n, each in takes.items()], rng, **options
     )
     np.save(work / "recording.npy", keypoints)
     (work / "sentences.csv").write_text(format_csv([("id", "gloss"), *enumerate(map(" ".join, labels))]))
