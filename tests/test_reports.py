@@ -67,8 +67,8 @@ def test_error_report(labelled, write_table, tmp_path, open_report):
     output = [{"id": "a", "gloss": "B هو بيت سوال"}, {"id": "b", "gloss": "هو"}, {"id": MARKUP, "gloss": "X"}]
     isharah.score(labelled, write_table(tmp_path, output), html=tmp_path / "report.html")
     page = open_report(tmp_path / "report.html")
-    assert chart(page, "WER by hearing") == [["deaf", "60.0", "2 clips"], ["interpreter", "100.0", "1 clips"]]
-    assert chart(page, "WER by sentence") == [["seen in training", "0.0", "1 clips"], ["unseen", "80.0", "2 clips"]]
+    assert chart(page, "WER by hearing") == [["deaf", "60.0", "2 clips"], ["interpreter", "100.0", "1 clip"]]
+    assert chart(page, "WER by sentence") == [["seen in training", "0.0", "1 clip"], ["unseen", "80.0", "2 clips"]]
     assert [MARKUP, "X", "1"] in chart(page, "Most confused pairs")
     worst = page.locator(".clip").first
     assert sorted(worst.locator(".mark").all_inner_texts()) == ["D", "I", "S"]
@@ -86,7 +86,7 @@ def test_error_report(labelled, write_table, tmp_path, open_report):
 def test_statistics_report(labelled, tmp_path, open_report):
     isharah.stats(labelled, html=tmp_path / "report.html")
     page = open_report(tmp_path / "report.html")
-    assert chart(page, "Topics") == [["home", "3", "6 glosses"], [MARKUP, "1", "1 glosses"]]
+    assert chart(page, "Topics") == [["home", "3", "6 glosses"], [MARKUP, "1", "1 gloss"]]
     assert chart(page, "Hearing") == [["deaf", "2"], ["interpreter", "1"]]  # signers, not clips
     assert chart(page, "Frequent glosses")[0] == ["هو", "2"]
     titles = page.locator("h3").all_inner_texts()
