@@ -19,7 +19,7 @@ def check_clips(model: "Model", clips: Iterable[tuple[str, Clip, Glosses]]) -> I
     """Doubt grows with how unlikely the model finds the label. The model must not have trained on these clips."""
     from isharah.inference.alignment import ANY, LabelSet
 
-    classes, (labelled, named) = model.run.info.classes, tee(clips)
+    classes, (labelled, named) = model.classes, tee(clips)
     for (name, _, label), reading in zip(labelled, model.read(each[:2] for each in named), strict=True):
         recognised, doubt = model.glosses(reading), 1.0
         if reading.log_probs is not None and reading.local is not None and len(reading.log_probs):

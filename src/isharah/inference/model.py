@@ -241,7 +241,7 @@ class Model:
 
     def _sentence_list(self, sentences: tuple[str, ...]) -> SentenceList:
         if self._list is None or self._list[0] != sentences:
-            classes = self.run.info.classes
+            classes = self.classes
             listed = dict.fromkeys(filter(None, map(split_glosses, sentences)))
             known = [tuple(classes[gloss] for gloss in each) for each in listed if classes.keys() >= set(each)]
             strangers = some(sorted({gloss for each in listed for gloss in each} - classes.keys()))

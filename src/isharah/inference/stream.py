@@ -59,10 +59,12 @@ class Stream:
         with about("The frame doesn't suit the model"):
             self.latest = self._convert(np.asarray(frame), time)
         due = round(time * self.fps) + 1 - self._count
-        ended = self.close() if due > self.rest * self.fps else []  # a break in the frames ends a sentence too
-        if due > self.rest * self.fps:
+        ended = []
+        if due > self.rest * self.fps:  # a break in the frames ends a sentence too
+            ended = self.close()
             self._frames.clear()
-            self._done, self._count, due = self._count + due - 1, self._count + due - 1, 1
+            self._done = self._count = self._count + due - 1
+            due = 1
         self._frames.extend([self.latest] * due)
         self._count += max(due, 0)
         return ended + (self._look() if self._count - self._looked >= _EVERY * self.fps else [])

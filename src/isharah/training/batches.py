@@ -46,7 +46,7 @@ class Batches(ABC):
 
     def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
         self.store, self.model, self.settings = store, model, settings
-        classes = model.run.info.classes
+        classes = model.classes
         self.ids = [sample.id for sample in samples]
         self.clips = [
             Piece(at, 0, store[sample.id].frames or 0, [classes[gloss] for gloss in sample.gloss])
