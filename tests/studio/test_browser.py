@@ -20,6 +20,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LOOK = Look((214, 226, 232), (32, 78, 112), (226, 178, 144))
+SLOW_DEVICE = "requestAnimationFrame = (draw) => setTimeout(draw, 250)"  # keys mustn't depend on a frame being drawn
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 
 
@@ -29,6 +30,7 @@ class Visitor:
     def __init__(self, browser, link, faults, size=DESKTOP, locale="en"):
         self.page = browser.new_context(viewport=size, locale=locale, permissions=["camera"]).new_page()
         self.page.set_default_timeout(60_000)
+        self.page.add_init_script(SLOW_DEVICE)
         self.home = link.split("/join/")[0]
         self.page.on("pageerror", lambda error: faults.append(error))
         self.page.on("request", lambda asked: self.home in asked.url or faults.append(asked.url))

@@ -121,6 +121,7 @@ function view(sheet, submit) {
     changed();
     if (!sheet.may_approve && !sheet.approver) gloss.focus({ preventScroll: true });
     lexicon = await get("lexicon");
+    if (gloss === document.activeElement && gloss.value !== sheet.gloss) gloss.oninput(); // typing came first
   }
   return Object.assign(h(".workbench", pair, side), { onshow });
 }

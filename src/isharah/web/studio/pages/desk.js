@@ -29,8 +29,9 @@ export async function desk({ title, path, view, params, signal, extras }) {
     current = element ?? empty("check", t("Nothing is waiting here."));
     if (!current.isConnected) table.prepend(current);
     current.hidden = false;
-    requestAnimationFrame(() => element?.onshow?.());
-    table.closest("main")?.focus({ preventScroll: true });
+    if (!table.isConnected) return; // the shell calls `onshow` when it has put the desk on the page
+    table.closest("main").focus({ preventScroll: true });
+    current.onshow?.(); // at once: until a field has the focus, what is typed for it would be taken for shortcuts
   }
   async function lookAhead() {
     const skip = [...skipped, current?.item?.id].filter(Boolean).map((id) => ["skip", id]);
@@ -91,7 +92,7 @@ export async function desk({ title, path, view, params, signal, extras }) {
   poll(signal, async () => current.item || busy || loadNext());
   signal.addEventListener("abort", () => [current, upcoming].forEach(discard));
   const undoing = button(t("Undo"), () => alone(undo), { look: ".small", picture: "undo", key: "KeyZ" });
-  return h(
+  const page = h(
     ".stack",
     heading(
       title,
@@ -102,6 +103,7 @@ export async function desk({ title, path, view, params, signal, extras }) {
     ),
     table,
   );
+  return Object.assign(page, { onshow: () => current.onshow?.() });
 }
 
 export function history(edits) {

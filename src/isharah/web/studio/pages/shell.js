@@ -45,6 +45,7 @@ async function route() {
   document.body.dataset.page = name;
   fill(main, content).focus({ preventScroll: true });
   scrollTo(0, 0);
+  content.onshow?.();
 }
 
 /** A key presses the visible button that names it, so that whatever a key does is on the screen too. */
