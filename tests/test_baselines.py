@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import timm
 import torch
 from plain_baselines import PlainRecogniser, conv3
 from safetensors.torch import save_file
@@ -147,8 +148,6 @@ def test_cosigns_views_hide_different_cells():
 
 
 def test_encoder_weights_come_by_name_or_from_a_file(tmp_path, caplog):
-    import timm
-
     theirs = timm.create_model("resnet18.tv_in1k", pretrained=True).eval()
     save_file(theirs.state_dict(), tmp_path / "resnet.safetensors")
     pictures = torch.randn(2, 3, SIZE, SIZE)
@@ -163,6 +162,22 @@ def test_encoder_weights_come_by_name_or_from_a_file(tmp_path, caplog):
     assert "random weights" in caplog.text
     with pytest.raises(InputError, match="Can't load 'nonsense'"):
         build("vac", pretrained="nonsense").load_pretrained()
+
+
+@pytest.mark.parametrize("name", ["resnet50", "resnet101"])
+def test_slowfasts_slow_path_starts_as_the_named_resnet(name, monkeypatch):
+    theirs = timm.create_model(name, num_classes=0).eval()
+    for key, weight in theirs.state_dict().items():
+        if "bn" in key and weight.ndim:
+            weight.copy_(torch.from_numpy(np.random.default_rng(len(key)).uniform(0.2, 0.6, weight.shape)))
+    offered = {name: theirs, "resnet18": timm.create_model("resnet18", num_classes=0)}
+    monkeypatch.setattr(timm, "create_model", lambda asked, **_: offered[asked])
+    ours, video = build("slowfastsign").encoder.eval(), torch.randn(8, 3, 32, 32)
+    ours.load_pretrained(name)
+    with torch.no_grad():
+        torch.testing.assert_close(ours(video, [8])[::4, :2048], theirs(video[::4]), atol=1e-4, rtol=1e-3)
+    with pytest.raises(InputError, match="Can't load 'resnet18' as ResNet-50 or ResNet-101"):
+        ours.load_pretrained("resnet18")
 
 
 def test_slowfast_loads_pytorchvideos_checkpoint(tmp_path):

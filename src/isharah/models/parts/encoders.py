@@ -1,7 +1,9 @@
 """Frame encoders that timm defines and has weights for."""
 
 import pickle
-from collections.abc import Callable
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +29,7 @@ class FrameEncoder(nn.Module):
     """Maps packed pictures to [frames, `outputs`]."""
 
     outputs: int
+    weights_hint = "FILE"
     sees_neighbours = False  # if not, a frame that occurs twice is encoded once
     pixel_mean: float | tuple[float, ...] = 127.5  # one for all colours, or for red, green and blue
     pixel_deviation: float | tuple[float, ...] = 127.5
@@ -35,7 +38,10 @@ class FrameEncoder(nn.Module):
         if source := {"default": default, "none": None}.get(setting, setting):
             self.load_pretrained(source)
         else:
-            log.warning("The frame encoder starts from random weights. Name better ones with --set pretrained=FILE.")
+            log.warning(
+                "The frame encoder starts from random weights. Name better ones with "
+                f"--set pretrained={self.weights_hint}."
+            )
 
     def load_pretrained(self, source: str) -> None:
         raise NotImplementedError
@@ -66,26 +72,16 @@ class _TimmEncoder(FrameEncoder):
         super().__init__()
         import timm  # takes seconds, which keypoint models shouldn't pay
 
-        self._create: Callable[..., Any] = lambda name, **more: timm.create_model(
-            name, num_classes=0, **options, **more
-        )
-        self.architecture, self.checkpointing = architecture, settings.checkpointing
-        backbone: Any = self._create(architecture)
+        self.architecture, self.options, self.checkpointing = architecture, options, settings.checkpointing
+        backbone: Any = timm.create_model(architecture, num_classes=0, **options)
         self.backbone: Any = backbone
         self.outputs = backbone.num_features
 
     def load_pretrained(self, source: str) -> None:
         """`source` is a file, or the name of timm's weights for this architecture."""
         name, overlay = (self.architecture, {"file": source}) if Path(source).is_file() else (source, None)
-        try:
-            self.backbone.load_state_dict(
-                self._create(name, pretrained=True, pretrained_cfg_overlay=overlay).state_dict()
-            )
-        except Exception as error:  # timm, the hub client and torch each have kinds of their own
-            raise InputError(
-                f"Can't load '{source}' as {self.architecture} weights: {str(error).strip().splitlines()[0][:200]}\n"
-                "Name timm weights or a file with --set pretrained=NAME_OR_FILE, or start from none."
-            ) from None
+        with loading(source, self.architecture):
+            self.backbone.load_state_dict(timm_weights(name, pretrained_cfg_overlay=overlay, **self.options))
         log.info(f"The frame encoder starts from {source}.")
 
 
@@ -137,6 +133,25 @@ class Swin(_TimmEncoder):
 
 def swin_name(size: str) -> str:
     return f"swin_{size}_patch4_window7_224.ms_in1k"
+
+
+def timm_weights(name: str, **options: Any) -> dict[str, Tensor]:
+    import timm
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="timm.layers.interpolate")  # on its own use of torch, as it resizes
+        return timm.create_model(name, pretrained=True, num_classes=0, **options).state_dict()
+
+
+@contextmanager
+def loading(source: str, architecture: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # timm, the hub client and torch each have kinds of their own
+        raise InputError(
+            f"Can't load '{source}' as {architecture} weights: {str(error).strip().splitlines()[0][:200]}\n"
+            "Name timm weights or a file with --set pretrained=NAME_OR_FILE, or start from none."
+        ) from None
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor]:

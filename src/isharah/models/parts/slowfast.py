@@ -1,6 +1,7 @@
 """SlowFast ResNet-101 with SlowFastSign's two-way fusion."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -9,7 +10,7 @@ from torch.nn import functional as F
 
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
-from isharah.models.parts.encoders import FrameEncoder, read_checkpoint
+from isharah.models.parts.encoders import FrameEncoder, loading, read_checkpoint, timm_weights
 from isharah.models.parts.time_conv import Lengths, TimeConv, he_normal, recomputed
 from isharah.models.settings import VideoSettings
 
@@ -18,14 +19,23 @@ _RATIO = 4  # fast frames to a slow one
 _DEPTHS = (3, 4, 23, 3)
 _TIMED_BLOCKS = 6  # of a stage; later ones don't look across time
 
-# From pytorchvideo's names to ours.
-_RENAMES = (
+# From pytorchvideo's names to ours, and from timm's.
+_KINETICS_NAMES = (
     (r"blocks\.(\d)\.multipathway_fusion\.conv_fast_to_slow", r"fusions.\1.to_slow.conv"),
     (r"blocks\.(\d)\.multipathway_fusion\.norm", r"fusions.\1.to_slow.norm"),
     (r"blocks\.0\.multipathway_blocks\.(\d)", r"paths.\1.0.0"),
     (r"blocks\.(\d)\.multipathway_blocks\.(\d)\.res_blocks", r"paths.\2.\1"),
     (r"branch1_(conv|norm)", r"shortcut.\1"),
     (r"branch2\.(conv|norm)_([abc])", r"\2.\1"),
+)
+_RESNET_NAMES = (
+    (r"^conv1", "paths.0.0.0.conv"),
+    (r"^bn1", "paths.0.0.0.norm"),
+    (r"^layer", "paths.0."),
+    (r"downsample\.0", "shortcut.conv"),
+    (r"downsample\.1", "shortcut.norm"),
+    *((f"conv{at}", f"{unit}.conv") for at, unit in enumerate("abc", 1)),
+    *((f"bn{at}", f"{unit}.norm") for at, unit in enumerate("abc", 1)),
 )
 
 
@@ -89,10 +99,17 @@ def _at_fast_rate(slow: Tensor) -> Tensor:
     return slow.permute(0, 2, 3, 1)[:, None].expand(-1, _RATIO, -1, -1, -1).flatten(0, 1).permute(0, 3, 1, 2)
 
 
+def _renamed(weights: dict[str, Tensor], names: Sequence[tuple[str, str]]) -> dict[str, Tensor]:
+    for pattern, replacement in names:
+        weights = {re.sub(pattern, replacement, key): tensor for key, tensor in weights.items()}
+    return weights
+
+
 class SlowFast(FrameEncoder):
     """The lengths must be multiples of four."""
 
     outputs = SLOW + FAST
+    weights_hint = "KINETICS_FILE, or resnet50.tv_in1k for ImageNet's"
     sees_neighbours = True
     pixel_mean, pixel_deviation = 0.45 * 255, 0.225 * 255
 
@@ -115,16 +132,34 @@ class SlowFast(FrameEncoder):
         return F.dropout(features, 0.5, self.training)
 
     def load_pretrained(self, source: str) -> None:
-        """`source` is a file of pytorchvideo's SlowFast R101, whose fusion concatenates and goes one way.
+        """`source` is a Kinetics file, or the name of timm's weights for a ResNet-50 or -101."""
+        if Path(source).is_file():
+            self._load_kinetics(Path(source))
+        else:
+            with loading(source, "ResNet-50 or ResNet-101"):
+                self._load_resnet(source)
+
+    def _load_resnet(self, name: str) -> None:
+        """The slow path starts as that network: its kernels take the middle frame, and further blocks add nothing."""
+        own, loaded = self.state_dict(), _renamed(timm_weights(name), _RESNET_NAMES)
+        for key, tensor in loaded.items():
+            if tensor.ndim == 4 and key in own:
+                reach = own[key].shape[2] // 2
+                loaded[key] = F.pad(tensor[:, :, None], (0, 0, 0, 0, reach, reach))
+        if misfits := [key for key, tensor in loaded.items() if key not in own or tensor.shape != own[key].shape]:
+            raise ValueError(f"it doesn't fit {some(misfits, 3)}")
+        self.load_state_dict(loaded, strict=False)
+        log.info(f"The slow path starts from {name}. The fast path and the fusions start from random weights.")
+
+    def _load_kinetics(self, source: Path) -> None:
+        """A file of pytorchvideo's SlowFast R101, whose fusion concatenates and goes one way.
 
         Slow convolutions that read the concatenation keep their leading channels. Its fast-to-slow
         convolutions don't fit and are left out, while their norms are tiled.
         """
         own = self.state_dict()
         loaded: dict[str, Tensor] = {}
-        for key, tensor in read_checkpoint(Path(source)).items():
-            for pattern, replacement in _RENAMES:
-                key = re.sub(pattern, replacement, key)
+        for key, tensor in _renamed(read_checkpoint(source), _KINETICS_NAMES).items():
             if key in own and tensor.ndim:
                 if key.startswith("fusions") and tensor.ndim == 1:
                     tensor = tensor.repeat(len(own[key]) // len(tensor))
