@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import msgspec
 
-from isharah.core.errors import InputError, some
+from isharah.core.errors import InputError, some, unknown
 
 FORMAT_VERSION = 1
 _MARKERS = ("dataset.json", "run.json", "seen.json")  # no output replaces a part of a dataset or a run
@@ -41,8 +41,7 @@ def read_stored(path: Path, kind: type[StoredT]) -> StoredT:
 
 
 def write_stored(path: Path, record: Stored, *, indent: int = 1) -> None:
-    with atomic(path) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(record), indent=indent) + b"\n")
+    write_file(path, msgspec.json.format(msgspec.json.encode(record), indent=indent) + b"\n")
 
 
 def refuse_overwrite(path: Path, force: bool, *, holding: Sequence[str] = (), inputs: Iterable[object] = ()) -> None:
@@ -64,6 +63,19 @@ def refuse_overwrite(path: Path, force: bool, *, holding: Sequence[str] = (), in
         raise InputError(
             f"Replacing {path} would delete {some(sorted(others))}. Move that out, or choose another name."
         )
+
+
+def output_format(path: Path, suffixes: Sequence[str]) -> str:
+    """The suffix, which must be one of these."""
+    if path.suffix.lower() not in suffixes:
+        raise unknown("output format", path.suffix, suffixes)
+    return path.suffix.lower()
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Whole or not at all. Text is UTF-8."""
+    with atomic(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager

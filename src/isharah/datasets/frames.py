@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from isharah.core.errors import InputError
-from isharah.core.files import atomic
+from isharah.core.files import write_file
 from isharah.core.records import Footage, Video
 
 
@@ -47,5 +47,4 @@ class FrameCache(Mapping[str, Video]):
 
 
 def write_frames(path: Path, footage: Footage) -> None:
-    with atomic(path) as draft:
-        draft.write_bytes(msgspec.msgpack.encode(footage.frames))
+    write_file(path, msgspec.msgpack.encode(footage.frames))

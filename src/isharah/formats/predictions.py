@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from isharah.core.errors import InputError, unknown
-from isharah.core.files import atomic
+from isharah.core.errors import InputError
+from isharah.core.files import atomic, output_format
 from isharah.core.records import Prediction, Sample
 from isharah.core.text import clean, decode, split_glosses
 from isharah.formats.table import format_csv
@@ -34,9 +34,7 @@ def parse_predictions(content: bytes, source: str) -> list[Sample]:
 
 def check_destination(path: Path, split: str | None) -> None:
     """Raise now whatever would stop the predictions from being written after the work."""
-    if path.suffix.lower() not in _SUFFIXES:
-        raise unknown("output format", path.suffix, _SUFFIXES)
-    if path.suffix.lower() == ".zip":
+    if output_format(path, _SUFFIXES) == ".zip":
         _submission_member(path, split)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from isharah.core.errors import unknown
-from isharah.core.files import atomic
+from isharah.core.files import write_file
 from isharah.core.records import Span
 from isharah.formats.elan import format_elan
 from isharah.formats.losslesscut import format_project
@@ -34,8 +34,7 @@ def write_timeline(path: Path, tiers: Mapping[str, Sequence[Span]], media: Path 
             text = format_vtt(first)
         case _:
             raise unknown("output format", path.suffix, TIMELINE_SUFFIXES)
-    with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+    write_file(path, text)
 
 
 def glossed_sentence(span: Span) -> str:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from isharah.core.errors import InputError
 from isharah.core.extents import Extent
-from isharah.core.files import Stored, StrPath, atomic, read_stored, write_stored
+from isharah.core.files import Stored, StrPath, atomic, read_stored, write_file, write_stored
 from isharah.core.layouts import Layout
 from isharah.core.log import log
 from isharah.core.text import Glosses
@@ -108,8 +108,7 @@ class Run:
 
     def finish(self, info: RunInfo, looks: Looks | None, card: str) -> None:
         if not (self.path / _CARD).exists():
-            with atomic(self.path / _CARD) as draft:
-                draft.write_text(card, encoding="utf-8")
+            write_file(self.path / _CARD, card)
         if looks:
             write_tensors(self.path / _LOOKS, {name: torch.from_numpy(each) for name, each in looks._asdict().items()})
         self.info = info
@@ -159,5 +158,4 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     uses = Counter(tensor.data_ptr() for tensor in tensors.values())  # safetensors refuses tied weights
     own = {name: each.detach().to("cpu", copy=uses[each.data_ptr()] > 1).contiguous() for name, each in tensors.items()}
-    with atomic(path) as draft:
-        draft.write_bytes(save(own))
+    write_file(path, save(own))

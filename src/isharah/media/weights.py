@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from isharah.core.errors import InputError
-from isharah.core.files import atomic
+from isharah.core.files import write_file
 from isharah.core.log import log
 
 VARIABLE = "ISHARAH_TRACKER_WEIGHTS"
@@ -110,5 +110,4 @@ def _keep_networks(target: Path, folder: Path) -> None:
         content = next((file.read_bytes() for file in target.rglob(name)), b"")
         if hashlib.sha256(content).hexdigest() != digest:
             raise InputError(f"The package index gave a {REQUIREMENT} whose {name} has the wrong hash.")
-        with atomic(folder / name) as draft:
-            draft.write_bytes(content)
+        write_file(folder / name, content)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from isharah import __version__
-from isharah.core.files import atomic
+from isharah.core.files import write_file
 
 MOST_BARS = 24
 
@@ -84,5 +84,4 @@ def write_page(path: Path, template: str, **context: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with atomic(path) as draft:
-        draft.write_text(pages.get_template(template).render(version=__version__, **context), encoding="utf-8")
+    write_file(path, pages.get_template(template).render(version=__version__, **context))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from isharah.core.files import atomic
+from isharah.core.files import write_file
 from isharah.formats.table import format_csv
 from isharah.metrics.scoring import Interval
 from isharah.metrics.translation import METRICS
@@ -38,8 +38,7 @@ _Rows = dict[str, dict[str, tuple[str, Cell]]]  # by row and column: what is sho
 def write_results(folder: Path, results: Results) -> None:
     texts = {"md": markdown(results), "tex": _latex(results), "csv": _csv(results)}
     for suffix, text in texts.items():
-        with atomic(folder / f"results.{suffix}") as draft:
-            draft.write_text(text, encoding="utf-8")
+        write_file(folder / f"results.{suffix}", text)
     write_page(
         folder / "results.html",
         "results.html",

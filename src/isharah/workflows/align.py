@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from isharah.core.errors import InputError, some, unknown
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
 from isharah.core.log import log, track
 from isharah.core.records import Prediction, with_default_fps
 from isharah.core.text import clean, steps_needed
@@ -36,8 +36,8 @@ def align(
     """
     from isharah.training.examples import keep
 
-    if out and Path(out).suffix.lower() not in (suffixes := (".csv", *TIMELINE_SUFFIXES)):
-        raise unknown("output format", Path(out).suffix, suffixes)
+    if out:
+        output_format(Path(out), (".csv", *TIMELINE_SUFFIXES))
     dataset, model, gloss = load_dataset(dataset), open_model(run), gloss and clean(gloss)
     store, samples = labelled_clips(model, dataset, protocol, split)
     if gloss is not None:
@@ -72,8 +72,7 @@ def align(
     if timelines:
         timelines.write(aligned)
     elif out:
-        with atomic(Path(out)) as draft:
-            draft.write_text(times_csv(aligned), encoding="utf-8")
+        write_file(Path(out), times_csv(aligned))
     return aligned
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
-from isharah.core.errors import InputError, unknown
+from isharah.core.errors import InputError
 from isharah.core.extents import Extents
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
 from isharah.core.log import log, track
 from isharah.core.records import Doubt, Sample
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
@@ -36,9 +36,8 @@ def check(
     A model remembers the labels that trained it. So the clips that trained `run` are dealt into `folds`,
     and each fold is checked by a model trained as `run` was, on the dataset's other clips.
     """
-    if out and Path(out).suffix.lower() != ".csv":
-        raise unknown("output format", Path(out).suffix, [".csv"])
     if out:
+        output_format(Path(out), [".csv"])
         refuse_overwrite(Path(out), force)
     if folds < 2:
         raise InputError(f"--folds must be 2 or more, not {folds}.")
@@ -63,8 +62,7 @@ def check(
         log.warning("The model reads nothing in most of the clips, so these doubts say little. Train it for longer.")
     doubts.sort(key=lambda each: -each.doubt)
     if out:
-        with atomic(Path(out)) as draft:
-            draft.write_text(doubts_csv(doubts), encoding="utf-8")
+        write_file(Path(out), doubts_csv(doubts))
     return doubts
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from isharah.core.files import atomic
+from isharah.core.files import atomic, write_file
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Cuts, Poses, Take, Video
 from isharah.corpus.recordings import KEYPOINTS, MOVEMENT, PREVIEW, asked_for
@@ -54,8 +54,7 @@ def prepare(corpus: Corpus, recording: Row) -> None:
     track = Track(np.load(folder / KEYPOINTS), video.fps, video.width, video.height)
     poses = Poses(track.keypoints, ISHARAH86, video.fps)
     curve = movement(poses)[:: max(1, round(video.fps / _CURVE_RATE))]
-    with atomic(folder / MOVEMENT) as draft:
-        draft.write_text(json.dumps(np.round(100 * curve).astype(int).tolist()))
+    write_file(folder / MOVEMENT, json.dumps(np.round(100 * curve).astype(int).tolist()))
     if recording["stage"] != "waiting":
         return corpus.update("recordings", recording["id"], cached=True)
     return _pass_on(corpus, recording, track, poses)

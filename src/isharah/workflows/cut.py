@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from isharah.core.errors import InputError, about, raise_all, unknown
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.errors import InputError, about, raise_all
+from isharah.core.files import StrPath, atomic, output_format, refuse_overwrite, write_file
 from isharah.core.launch import own_cores
 from isharah.core.layouts import LAYOUTS, Layout
 from isharah.core.log import log, track
@@ -46,8 +46,8 @@ def cut(
     `fps` and `layout` are for a keypoint file that doesn't state its own; by default they are the model's.
     """
     source, table = Path(recording), Path(sentences)
-    if out and Path(out).suffix.lower() not in (suffixes := (".csv", *TIMELINE_SUFFIXES)):
-        raise unknown("output format", Path(out).suffix, suffixes)
+    if out:
+        output_format(Path(out), (".csv", *TIMELINE_SUFFIXES))
     if fps is not None and not 0 < fps <= 1_000:
         raise InputError(f"--fps must be above 0 and at most 1,000, not {fps}.")
     if source.suffix.lower() in TABLE_SUFFIXES:
@@ -125,8 +125,7 @@ def _read_recording(path: Path, model: "Model | None", fps: float | None, layout
 
 def _write_cuts(path: Path, cuts: Cuts, listed: dict[str, Sample], media: Path) -> None:
     if path.suffix.lower() == ".csv":
-        with atomic(path) as draft:
-            draft.write_text(cuts_csv(cuts), encoding="utf-8")
+        write_file(path, cuts_csv(cuts))
         return
     tiers: dict[str, list[Span]] = {"sentence": [], "discarded": []}
     for take in cuts.takes:
@@ -161,5 +160,4 @@ def _write_clips(
         list(track(Parallel(own_cores(), prefer="threads", return_as="generator")(jobs), len(own), "Writing clips"))
     header = (*_HEADER.split(","), "pose" if is_keypoints else "video")
     rows = [(each.id, each.id, " ".join(each.gloss), each.text, take.flag, file.name) for take, file, each in own]
-    with atomic(folder / "clips.csv") as draft:
-        draft.write_text(format_csv([header, *rows]), encoding="utf-8")
+    write_file(folder / "clips.csv", format_csv([header, *rows]))

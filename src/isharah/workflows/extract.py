@@ -12,7 +12,7 @@ from urllib.parse import quote
 import msgspec
 
 from isharah.core.errors import InputError, about, some
-from isharah.core.files import StrPath, atomic
+from isharah.core.files import StrPath, write_file
 from isharah.core.launch import own_cores, own_share
 from isharah.core.layouts import ISHARAH86
 from isharah.core.log import progress, track
@@ -131,8 +131,7 @@ def _track(
         return name, error
     if pose_file:
         pose_file.unlink(missing_ok=True)  # in this order, no stop leaves it without its note, or with another's
-        with atomic(_source_note(pose_file)) as draft:
-            draft.write_text(str(probed.digest))
+        write_file(_source_note(pose_file), str(probed.digest))
         write_pose(pose_file, poses, tracked.width, tracked.height)
     return name, poses
 
