@@ -35,7 +35,7 @@ from isharah.datasets.synthetic import SyntheticSigners
 from isharah.formats.keypoint_file import read_keypoint_file
 from isharah.inference.run import read_tensors
 from isharah.training import trainer
-from isharah.workflows import extract, studio_demo, studio_figure
+from isharah.workflows import extract, studio_demo, studio_figure, tracking
 
 STORED = Path(__file__).resolve().parents[1] / "tests/stored"
 TINY = "--epochs 4 --set width=8 --set hand_width=4 --set depth=1"
@@ -94,7 +94,7 @@ def read_out(folder: Path) -> dict[str, object]:
             if path.stem == "checkpoint":
                 found[name] = UNFINISHED
         elif path.suffix == ".pose":
-            note = extract._source_note(path)
+            note = tracking.source_note(path)
             found[name] = read_keypoint_file(path).keypoints.tobytes(), note.exists() and note.read_text()
         elif path.name == "results.csv":
             for row in csv.DictReader(path.read_text().splitlines()):

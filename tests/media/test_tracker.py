@@ -13,6 +13,7 @@ from isharah.media.tracker import Tracker
 from isharah.media.tracks import evenly_spaced
 from isharah.media.video import read_frames
 from isharah.media.weights import fetch_weights
+from isharah.workflows import tracking
 
 RIGHT, LEFT, LIPS, NOSE, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_WRIST, RIGHT_WRIST = (
     0,
@@ -132,6 +133,33 @@ def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(tracker, data,
     both = follow(tracker, frames, fps=5)
     assert found(both, NOSE).tolist() == [True] * 7 + [False] * 3 + [True] * 2
     assert np.nanmax(both[..., 0]) < 400
+
+
+@pytest.fixture
+def on_three_cores(monkeypatch):
+    monkeypatch.setattr(tracking, "own_cores", lambda: 3)
+    monkeypatch.setattr(tracking, "_SHORTEST_PIECE", 0.4)
+    monkeypatch.setattr(tracking, "_LEAD_IN", 0.3)
+    return lambda video: dict(tracking.track_videos({"alone": video}))["alone"].keypoints
+
+
+def test_pieces_of_a_lone_video_join_into_its_track(tracker, data, on_three_cores):
+    video = Video(str(data / "msl4emergency/clips/idx20-159.mp4"), start=0.21, end=1.7)
+    whole, shared = tracker.track(video).keypoints, on_three_cores(video)
+    assert shared.shape == whole.shape and not np.array_equal(shared, whole, equal_nan=True)
+    assert (np.isnan(shared) == np.isnan(whole)).mean() > 0.95
+    hand = np.s_[-16:, RIGHT:LEFT]
+    assert apart(shared[hand], whole[hand]) < min(2, apart(shared[hand], np.roll(whole, 1, 0)[hand]))
+
+
+def test_a_piece_never_takes_over_on_a_newcomer(tracker, data, signing, encode, on_three_cores, tmp_path):
+    other = frames_of(sorted((data / "phoenix-clips/clips").iterdir())[0], 10, 11)[0]
+    frames = np.concatenate([signing[-12:], np.zeros_like(signing[-12:])], axis=2)
+    frames[1:, :, 400:] = cv2.resize(other, (400, 480))
+    frames[6:10, :, :400] = 0
+    video = Video(str(encode(tmp_path / "two.mp4", frames, fps=5)))
+    assert tracker.track(Video(video.path, start=1.2)).keypoints[0, NOSE, 0] > 400  # as the last piece starts
+    assert np.nanmax(on_three_cores(video)[..., 0]) < 400
 
 
 def test_a_veiled_signer_has_a_body_and_hands(tracker, signing, points):

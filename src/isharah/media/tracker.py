@@ -13,7 +13,7 @@ from isharah.media.hands import Hands
 from isharah.media.networks import Networks
 from isharah.media.pictures import Pixels
 from isharah.media.signer import Signer
-from isharah.media.tracks import ASSUMED_FPS, Track, evenly_spaced, resample
+from isharah.media.tracks import ASSUMED_FPS, Track, Trail
 from isharah.media.video import rate_and_size, read_frames
 from isharah.media.weights import fetch_weights
 
@@ -64,18 +64,19 @@ class Tracker:
 
     def track(self, video: Video, on_frame: Callable[[int], object] = int) -> Track:
         """`on_frame` is told how many frames are done, for a progress bar."""
-        fps, size = rate_and_size(video)
+        return self.follow(video, on_frame).as_track(*rate_and_size(video))
+
+    def follow(self, video: Video, on_frame: Callable[[int], object] = int) -> Trail:
+        _, size = rate_and_size(video)
         self.reset()
-        rows, stamps, measured = [], [], []
+        rows, times, measured = [], [], []
         for number, frame in enumerate(read_frames(video, max_side=_MAX_SIDE)):
             time = number / ASSUMED_FPS if frame.time is None else frame.time
             rows.append(self.step(frame.pixels, time) * np.divide(size, frame.pixels.shape[1::-1], dtype="f4"))
-            stamps.append(time)
+            times.append(time)
             on_frame(number + 1)
             measured.append(self._signer.measured_at == time)
-        keypoints, times = np.stack(rows), np.array(stamps)
-        keypoints[:, _BODY] = resample(keypoints[:, _BODY][measured], times[measured], times, hold=True)
-        return Track(evenly_spaced(keypoints, times, fps) if fps else keypoints, fps, *size)
+        return Trail(np.stack(rows), np.array(times), np.array(measured))
 
 
 def _tinted_if_grey(pixels: Pixels) -> Pixels:

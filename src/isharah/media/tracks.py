@@ -1,15 +1,19 @@
 """A video's keypoints, and spacing them evenly in time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from isharah.core.layouts import Keypoints
+from isharah.core.layouts import ISHARAH86, Keypoints
 
 ASSUMED_FPS = 30.0  # paces the networks and previews when the rate is unknown; never reported as the rate
 
 _LONGEST_BRIDGE = 0.25  # seconds between two frames that points may be interpolated across
+_SAME_TIME = 1e-4  # seconds
+_BODY = ISHARAH86.indices("body")
+_NOSE, _SHOULDERS = _BODY[0], _BODY[11:13]
 
 
 class Track(NamedTuple):
@@ -17,6 +21,37 @@ class Track(NamedTuple):
     fps: float | None
     width: int
     height: int
+
+
+class Trail(NamedTuple):
+    """The tracker's points frame by frame, before they are spaced evenly."""
+
+    keypoints: Keypoints
+    times: NDArray[np.float64]
+    measured: NDArray[np.bool_]  # whether the frame's body is its own, and not an earlier frame's
+
+    def as_track(self, fps: float | None, size: tuple[int, int]) -> Track:
+        keypoints, times, measured = self.keypoints.copy(), self.times, self.measured
+        keypoints[:, _BODY] = resample(keypoints[:, _BODY][measured], times[measured], times, hold=True)
+        return Track(evenly_spaced(keypoints, times, fps) if fps else keypoints, fps, *size)
+
+
+def joined(trails: Sequence[Trail]) -> Trail | None:
+    """One trail of several that overlap, or None if one takes over on another person than the one before."""
+    kept = [trails[0]]
+    for trail in trails[1:]:
+        shared = int(np.searchsorted(trail.times, kept[-1].times[-1] + _SAME_TIME))
+        if not _same_person(kept[-1].keypoints[-1], trail.keypoints[shared - 1]):
+            return None
+        kept.append(Trail(trail.keypoints[shared:], trail.times[shared:], trail.measured[shared:]))
+    return Trail(*map(np.concatenate, zip(*kept, strict=True)))
+
+
+def _same_person(one: Keypoints, other: Keypoints) -> bool:
+    """Of two findings in one frame. They also agree if neither has a body."""
+    noses = np.stack([one[_NOSE], other[_NOSE]])
+    apart, width = (np.linalg.norm(np.diff(pair, axis=0)) for pair in (noses, one[_SHOULDERS]))
+    return bool(np.isnan(noses).all() or apart < width / 4)
 
 
 def first_tick(time: float, fps: float) -> float:
@@ -39,7 +74,7 @@ def resample(
 
     Elsewhere the nearer frame gives them; with `hold` or in a stall, the earlier one, as on a screen.
     """
-    before = (np.searchsorted(times, wanted + 1e-4) - 1).clip(0)
+    before = (np.searchsorted(times, wanted + _SAME_TIME) - 1).clip(0)
     after = np.minimum(before + 1, len(times) - 1)
     gap = times[after] - times[before]
     share = ((wanted - times[before]) / np.maximum(gap, 1e-9)).clip(0, 1)

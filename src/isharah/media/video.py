@@ -15,7 +15,16 @@ from isharah.media.pictures import Pixels, Size, fit
 from isharah.media.recordings import Recording, open_recording
 from isharah.media.stills import Stills, is_frame_folder, open_stills, zip_clips
 
-__all__ = ["VIDEO_SUFFIXES", "Frame", "is_frame_folder", "probe", "rate_and_size", "read_frames", "zip_clips"]
+__all__ = [
+    "VIDEO_SUFFIXES",
+    "Frame",
+    "is_frame_folder",
+    "pieces_of",
+    "probe",
+    "rate_and_size",
+    "read_frames",
+    "zip_clips",
+]
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -61,6 +70,16 @@ def rate_and_size(video: Video) -> tuple[float | None, Size]:
     """As `probe` gives them, without reading the content for a digest."""
     source = _open(video)
     return source.fps, source.size
+
+
+def pieces_of(video: Video, count: int, lead_in: float) -> list[Video]:
+    """The span in `count` parts of equally many frames. Each but the first starts `lead_in` seconds early."""
+    source = _open(video)
+    span, shared = _span(video, source), max(1, round(lead_in * (source.fps or 0)))
+    edges = [span.start + len(span) * at // count for at in range(1, count)]
+    starts = [video.start, *(float(source.times[edge - shared]) for edge in edges)]
+    ends = [*(float(source.times[edge]) for edge in edges), video.end]
+    return [msgspec.structs.replace(video, start=start, end=end) for start, end in zip(starts, ends, strict=True)]
 
 
 def read_frames(video: Video, *, max_side: int | None = None, threads: int = 1) -> Iterator[Frame]:

@@ -19,8 +19,8 @@ from isharah.formats.layout_file import find_layout
 from isharah.formats.table import TABLE_SUFFIXES, format_csv, read_table
 from isharah.formats.timeline import TIMELINE_SUFFIXES, write_timeline
 from isharah.inference.cutting import cut_recording
-from isharah.workflows.extract import track_videos
 from isharah.workflows.predict import open_model
+from isharah.workflows.tracking import track_videos
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model

@@ -2,30 +2,23 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import msgspec
 
 from isharah.core.errors import InputError, about, some
-from isharah.core.files import StrPath, write_file
-from isharah.core.launch import own_cores, own_share
+from isharah.core.files import StrPath
+from isharah.core.launch import own_share
 from isharah.core.layouts import ISHARAH86
-from isharah.core.log import progress, track
 from isharah.core.records import Poses, Sample, Video
 from isharah.core.text import clean
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
 from isharah.datasets.keypoints import POOR_HANDS, Entry, describe
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
-from isharah.formats.pose import write_pose
 from isharah.formats.table import TABLE_SUFFIXES
-
-if TYPE_CHECKING:
-    from isharah.media.tracker import Tracker
+from isharah.workflows.tracking import source_note, track_videos
 
 _SAVE_SECONDS = 30  # the most work that a kill loses
 
@@ -91,69 +84,11 @@ def loose_clips(paths: Sequence[Path], *, keypoints_too: bool) -> dict[str, Path
     return clips
 
 
-def track_videos(
-    videos: Mapping[str, Video],
-    weights: Path | None = None,
-    pose_files: Mapping[str, Path] = {},
-    previews: Mapping[str, Path] = {},
-) -> Iterator[tuple[str, Poses | InputError]]:
-    """Yield each video's keypoints, or why it has none, in the order that they finish."""
-    if not videos:
-        return
-    from joblib import Parallel, delayed
-
-    from isharah.media.weights import fetch_weights
-
-    folder = fetch_weights(weights)
-    alone = len(videos) == 1  # then it runs in this process, and progress goes by frames
-    jobs = (
-        delayed(_track)(name, video, folder, pose_files.get(name), previews.get(name), alone)
-        for name, video in videos.items()
-    )
-    pool = Parallel(min(own_cores(), len(videos)), return_as="generator_unordered", batch_size=1)
-    yield from pool(jobs) if alone else track(pool(jobs), len(videos), "Extracting")
-
-
-def _track(
-    name: str, video: Video, weights: Path, pose_file: Path | None, preview: Path | None, alone: bool
-) -> tuple[str, Poses | InputError]:
-    from isharah.media.video import probe
-    from isharah.media.writer import write_preview
-
-    try:
-        probed = probe(video)
-        with progress("Extracting") if alone else nullcontext(lambda *_: None) as update:
-            tracked = _tracker(weights).track(video, lambda done: update(done / (probed.frames or 1), ""))
-        poses = Poses(tracked.keypoints, ISHARAH86, tracked.fps)
-        if preview:
-            write_preview(video, tracked, preview)
-    except InputError as error:
-        return name, error
-    if pose_file:
-        pose_file.unlink(missing_ok=True)  # in this order, no stop leaves it without its note, or with another's
-        write_file(_source_note(pose_file), str(probed.digest))
-        write_pose(pose_file, poses, tracked.width, tracked.height)
-    return name, poses
-
-
-def _source_note(pose_file: Path) -> Path:
-    """Holds the digest of the video that a .pose came from, since phones give different videos one name."""
-    return pose_file.with_name(f".{pose_file.stem}.source")
-
-
 def _check_source(pose_file: Path, video: Path) -> None:
     from isharah.media.video import probe
 
-    if _source_note(pose_file).exists() and _source_note(pose_file).read_text() != probe(Video(str(video))).digest:
+    if source_note(pose_file).exists() and source_note(pose_file).read_text() != probe(Video(str(video))).digest:
         raise InputError(f"{pose_file} came from another video than {video}")
-
-
-@cache
-def _tracker(weights: Path) -> "Tracker":
-    """One for each worker process."""
-    from isharah.media.tracker import Tracker
-
-    return Tracker(weights)
 
 
 def extract_samples(

@@ -24,9 +24,10 @@ from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.formats.table import TABLE_SUFFIXES
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.workflows.extract import loose_clips, track_videos
+from isharah.workflows.extract import loose_clips
 from isharah.workflows.stores import filled_store
 from isharah.workflows.timelines import Place, Timelines, places_of
+from isharah.workflows.tracking import track_videos
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
