@@ -183,7 +183,7 @@ def onnx(options, work: Path) -> None:
         load_dataset(options.dataset),
     )
     store, same = filled_store(dataset, samples := dataset.split("test", options.protocol), model.settings), 0
-    for reading in model.read_once((each.id, store.read(each.id)) for each in samples):
+    for reading in model.reader.read_once((each.id, store.read(each.id)) for each in samples):
         clip = reading.clip
         frames = (
             clip.keypoints

@@ -67,14 +67,16 @@ def main() -> None:
         for _ in range(ROUNDS):
             for name, trainer in trainers.items():
                 training[name].append(clips_per_second(trainer, batches[name], options.seconds))
-                trainer.network.eval()
+                trainer.model.network.eval()
                 one_clip[name] += [1000 * timed(lambda: trainer.model.predict(clip)) for clip in clips]  # noqa: B023
         for name, trainer in trainers.items():
             report(
                 name,
-                device=torch.cuda.get_device_name() if trainer.device.type == "cuda" else trainer.device.type,
-                dtype=str(trainer.dtype),
-                parameters=sum(weight.numel() for weight in trainer.network.parameters()),
+                device=torch.cuda.get_device_name()
+                if trainer.learner.device.type == "cuda"
+                else trainer.learner.device.type,
+                dtype=str(trainer.learner.dtype),
+                parameters=sum(weight.numel() for weight in trainer.model.network.parameters()),
                 clips_per_second=median(training[name]),
                 one_clip_ms=median(one_clip[name]),
             )

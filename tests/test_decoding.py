@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from isharah.inference.alignment import align
-from isharah.inference.decoding import SentenceList, beam_search
+from isharah.inference.decoding import SentenceList, beam_search, best_path, likeliest
 
 
 def random_scores(seed, steps, classes=3):
@@ -42,12 +42,18 @@ def test_alignment_is_the_likeliest_path_of_its_label(seed, label):
     assert tuple(ours) == best
 
 
+def test_the_greedy_answer_stands_in_only_where_the_beam_agrees():
+    clips = [torch.tensor(random_scores(seed, 6) * (1 + seed % 4)).log_softmax(1) for seed in range(200)]
+    beams = [beam_search(each.numpy()) for each in clips]
+    assert list(map(likeliest, clips)) == beams != [tuple(best_path(each.numpy())[0]) for each in clips]
+
+
 def test_repeats_survive_and_long_clips_do_not_underflow():
     assert beam_search(spiked(1, 1, 0, 1, 2).numpy()) == (1, 1, 2)
     assert beam_search(spiked(*[1, 0, 2] * 3000, certainty=2.0).numpy())[-4:] == (1, 2, 1, 2)
 
 
 def test_a_list_mends_a_doubtful_answer_and_leaves_a_sure_new_one():
-    listed = SentenceList([(1, 2), (2, 1, 1, 1, 1, 1)])
+    listed = SentenceList(["A B", "B A A A A A"], {"A": 1, "B": 2, "C": 3})
     assert listed.choose(spiked(1, 0, 3, certainty=2.0), (1, 3)) == (1, 2)
     assert listed.choose(spiked(3, 0, 3), (3, 3)) == (3, 3)

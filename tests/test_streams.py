@@ -125,7 +125,7 @@ def test_the_manuals_example_reads_an_exported_model(model, signers, cli, tmp_pa
     assert str(Path(isharah.__file__).parent).encode() not in (tmp_path / "model.onnx").read_bytes()
     long = signers.perform(LABELS[2] * 5, "s1")
     for keypoints in (long[20:21], long[20:33], long):
-        (reading,) = model.read_once([(None, Poses(keypoints))])
+        (reading,) = model.reader.read_once([(None, Poses(keypoints))])
         np.testing.assert_allclose(session.run(None, {"clip": keypoints})[0], reading.log_probs, atol=5e-3)
 
 

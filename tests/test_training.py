@@ -10,6 +10,7 @@ import torch
 
 import isharah
 from isharah import InputError
+from isharah.datasets.dataset import Protocol
 from isharah.training import trainer
 
 TINY = {"width": 16, "hand_width": 16, "depth": 2}
@@ -21,6 +22,13 @@ def weights(model):
 
 def metrics(run):
     return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def test_a_short_schedule_has_few_dev_checks_and_ends_with_one(dataset, tmp_path):
+    parts = dataset.protocol(None)
+    few = Protocol("clips", train=parts.train[:15], dev=parts.dev[:2])
+    isharah.train(dataset, tmp_path / "run", protocol=few, epochs=2, settings={"batch_clips": 1, "splice": 0})
+    assert [line["step"] for line in metrics(tmp_path / "run") if "dev_wer" in line] == [10, 20, 30]
 
 
 def test_learns_a_new_signer_and_keeps_the_best_dev_weights(model, dataset):

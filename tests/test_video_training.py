@@ -12,8 +12,8 @@ import torch
 import isharah
 from isharah import InputError
 from isharah.models.settings import Stage
-from isharah.training import trainer
 from isharah.training.batches import batches_for
+from isharah.training.learner import Learner
 
 SMALL = {"image_size": 32, "pretrained": "none", "least_frames": 8, "distillation": 0}
 COLOURS = {"RED": (220, 30, 30), "BLUE": (30, 30, 220)}
@@ -111,6 +111,6 @@ def test_running_out_of_memory_says_what_to_change(colours, tmp_path, monkeypatc
     def exhausted(*_, **__):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(trainer.Trainer, "_gradients", exhausted)
+    monkeypatch.setattr(Learner, "_gradients", exhausted)
     with pytest.raises(InputError, match="--set checkpointing=true"):
         isharah.train(colours, tmp_path / "run", model="vac", settings=SMALL)

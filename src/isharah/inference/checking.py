@@ -20,7 +20,7 @@ def check_clips(model: "Model", clips: Iterable[tuple[str, Clip, Glosses]]) -> I
     from isharah.inference.alignment import ANY, LabelSet
 
     classes, (labelled, named) = model.classes, tee(clips)
-    for (name, _, label), reading in zip(labelled, model.read(each[:2] for each in named), strict=True):
+    for (name, _, label), reading in zip(labelled, model.reader.read(each[:2] for each in named), strict=True):
         recognised, doubt = model.glosses(reading), 1.0
         if reading.log_probs is not None and reading.local is not None and len(reading.log_probs):
             labels = LabelSet([[classes.get(gloss, ANY) for gloss in each] for each in (label, recognised)])

@@ -1,20 +1,26 @@
-"""From per-step class scores to a sequence of classes."""
+"""From a network's scores to a sequence of classes, and from those to text."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from isharah.core.errors import InputError, some
+from isharah.core.log import log
+from isharah.core.text import counted, split_glosses
 from isharah.models.recogniser import BLANK, Labels, ctc
+from isharah.models.translator import Source, Translator
 
 Classes = tuple[int, ...]
 
 BEAM = 10
 _UNLIKELY = 1e-3  # a gloss less likely than this starts no prefix, and a prefix this far behind the best is dropped
 _LIST_MARGIN = 10.0  # nats by which the open answer must beat every listed sentence to be preferred
+_TRANSLATED_AT_ONCE = 128  # sentences
 
 
 def best_path(log_probs: NDArray[np.float32]) -> tuple[list[int], list[int]]:
@@ -22,6 +28,13 @@ def best_path(log_probs: NDArray[np.float32]) -> tuple[list[int], list[int]]:
     best = log_probs.argmax(1)
     starts = np.flatnonzero((best != BLANK) & (best != np.concatenate([[BLANK], best])[:-1]))
     return best[starts].tolist(), starts.tolist()
+
+
+def likeliest(log_probs: Tensor) -> Classes:
+    """The beam search's answer. It needn't run when the greedy one is likelier than all others together."""
+    greedy = tuple(best_path(log_probs.numpy())[0])
+    is_certain = _costs(log_probs, _as_labels([greedy])).item() < math.log(2)
+    return greedy if is_certain else beam_search(log_probs.numpy())
 
 
 def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float = _UNLIKELY) -> Classes:
@@ -58,8 +71,15 @@ def beam_search(log_probs: NDArray[np.float32], beam: int = BEAM, floor: float =
 class SentenceList:
     """Moves an open answer to the likeliest of a fixed list of sentences, unless none of them fits."""
 
-    def __init__(self, sentences: Sequence[Classes]) -> None:
-        self.sentences = list(sentences)
+    def __init__(self, sentences: Sequence[str], classes: Mapping[str, int]) -> None:
+        listed = dict.fromkeys(filter(None, map(split_glosses, sentences)))
+        self.sentences = [tuple(classes[gloss] for gloss in each) for each in listed if classes.keys() >= set(each)]
+        strangers = some(sorted({gloss for each in listed for gloss in each} - classes.keys()))
+        if not self.sentences:
+            raise InputError(f"The model can recognise none of the listed sentences. It never learnt: {strangers}.")
+        if strangers:
+            left_out = counted(len(listed) - len(self.sentences), "sentence")
+            log.warning(f"Left out {left_out} with glosses that the model never learnt: {strangers}.")
         self._labels = _as_labels(self.sentences)
 
     def choose(self, log_probs: Tensor, open_answer: Classes) -> Classes:
@@ -67,6 +87,23 @@ class SentenceList:
         best = int(costs.argmin())
         fits = costs[best] <= _costs(log_probs, _as_labels([open_answer]))[0] + _LIST_MARGIN
         return self.sentences[best] if fits else open_answer
+
+
+def translate_all(network: Translator, sources: Sequence[Source], has_glosses: bool) -> list[str]:
+    """A model that knows glosses and found none writes nothing. Glosses that come again are translated once."""
+    keys = [each.glosses if each.states is None else at for at, each in enumerate(sources)]
+    distinct = {
+        key: each
+        for key, each in zip(keys, sources, strict=True)
+        if each.glosses or (each.states is not None and not has_glosses)
+    }
+    order = sorted(distinct, key=lambda key: len(distinct[key].glosses))
+    texts: dict[object, str] = {}
+    for first in range(0, len(order), _TRANSLATED_AT_ONCE):
+        batch = order[first : first + _TRANSLATED_AT_ONCE]
+        with torch.inference_mode():
+            texts |= dict(zip(batch, network.translate([distinct[key] for key in batch]), strict=True))
+    return [texts.get(key, "") for key in keys]
 
 
 def _as_labels(sentences: Sequence[Classes]) -> Labels:

@@ -155,7 +155,7 @@ def _read(
     model: Model, recording: Clip, spans: list[tuple[int, int]], longest: int, labels: LabelSet
 ) -> Iterator[_Stretch]:
     columns, prefixes = np.arange(len(labels.lengths)), np.arange(labels.lengths.max() + 1)[:, None]
-    readings = model.read_once((None, recording[first : min(end, first + longest)]) for first, end in spans)
+    readings = model.reader.read_once((None, recording[first : min(end, first + longest)]) for first, end in spans)
     for (first, end), reading in zip(spans, readings, strict=True):
         glosses: Glosses = ()
         costs, peaks = prefixes * _WORST_FIT + 0.0 * columns, []

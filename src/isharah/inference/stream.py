@@ -133,7 +133,7 @@ def stream_if_long(model: "Model", path: Path, fps: float | None, sentences: Seq
 
 
 def _read_long(model: "Model", name: str | None, clip: Clip, sentences: Sequence[str] | None) -> Prediction:
-    clip = model.as_trained(clip, name)
+    clip = model.reader.as_trained(clip, name)
     fps = clip.fps or USUAL_FPS
     spans = with_margins(_sentences(movement(clip), fps, REST), len(clip), MARGIN * fps)
     return _together(

@@ -69,6 +69,10 @@ class Recogniser(nn.Module):
     updates: float = math.inf  # done so far, which the trainer keeps current
     pace: Tensor  # a buffer that a model may have: steps from gloss to gloss in training, which the trainer measures
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     def parameter_count(self) -> int:
         return sum(weight.numel() for weight in self.parameters())
 

@@ -22,6 +22,7 @@ from isharah.inference.model import Model
 from isharah.models.recogniser import Labels, Pictures, Sentence
 from isharah.models.settings import Settings, Stage, VideoSettings
 from isharah.training.augment import KeypointAugmentation
+from isharah.training.examples import stored_clips
 from isharah.training.pictures import disturb
 from isharah.training.splicing import Piece, Splicer, join
 
@@ -74,9 +75,7 @@ class Batches(ABC):
         return Batch(*self._inputs(examples, rng), labels)
 
     def cut_into_signs(self) -> None:
-        self.splicer.cut(
-            each.local for each in self.model.read_once((each, self.store.read(each)) for each in self.ids)
-        )
+        self.splicer.cut(each.local for each in self.model.reader.read_once(stored_clips(self.store, self.ids)))
 
     @cached_property
     def strides(self) -> list[float]:
@@ -133,7 +132,17 @@ class FeatureBatches(Batches):
         return torch.cat(features).float(), torch.tensor([self._fewest_frames(len(each)) for each in features])
 
 
-class KeypointBatches(Batches):
+class ClipBatches(Batches):
+    """Of clips that are prepared one by one."""
+
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]:
+        return self.model.inputs.collate([self._clip(example, rng) for example in examples])
+
+    @abstractmethod
+    def _clip(self, example: Example, rng: Generator) -> Keypoints | Pictures: ...
+
+
+class KeypointBatches(ClipBatches):
     store: KeypointStore
 
     def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
@@ -147,9 +156,6 @@ class KeypointBatches(Batches):
             return super()._length(natural, fewest, rng)
         # A hurried clip keeps some slack, so that its signs needn't be evenly spaced.
         return round(max(natural * float(np.exp(self.settings.speed * rng.uniform(-1, 1))), fewest * 1.5))
-
-    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]:
-        return self.model.inputs.collate([self._clip(example, rng) for example in examples])
 
     def _clip(self, example: Example, rng: Generator) -> Keypoints:
         pieces = [self.store.read(self.ids[piece.clip], piece.first, piece.end).keypoints for piece in example.pieces]
@@ -165,7 +171,7 @@ class KeypointBatches(Batches):
         return chosen
 
 
-class VideoBatches(Batches):
+class VideoBatches(ClipBatches):
     """The baselines' augmentation: one random crop a clip, mirroring, and frames dropped or repeated at random."""
 
     store: FrameCache
@@ -175,9 +181,6 @@ class VideoBatches(Batches):
         settings = self.settings
         rescaled = int(natural * (1 + settings.rescale_time * rng.uniform(-1, 1)))
         return (max(min(max(rescaled, settings.least_frames), settings.most_frames), fewest) + 3) // 4 * 4
-
-    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]:
-        return self.model.inputs.collate([self._clip(example, rng) for example in examples])
 
     def _clip(self, example: Example, rng: Generator) -> Pictures:
         assert isinstance(self.model.inputs, VideoInputs)

@@ -16,6 +16,7 @@ from isharah.inference.signs import Calibration, calibrate
 from isharah.inference.timing import Looks, learn_looks
 from isharah.metrics.wer import align_words, count_errors, total
 from isharah.models.settings import Stage
+from isharah.training.examples import stored_clips
 from isharah.training.processes import gather
 
 _PACE_CLIPS = 100
@@ -72,7 +73,7 @@ def measure_looks(model: Model, store: Store, samples: Sequence[Sample]) -> Look
         if any(counts[gloss] < _LOOKS_EACH for gloss in samples[at].gloss):
             counts.update(samples[at].gloss)
             chosen.append(samples[at])
-    readings = zip(chosen, model.read((each.id, store.read(each.id)) for each in chosen), strict=True)
+    readings = zip(chosen, model.reader.read(stored_clips(store, (each.id for each in chosen))), strict=True)
     clips = (
         (own.evidence(own.early), [model.classes[g] for g in each.gloss])
         for each, own in readings
@@ -86,5 +87,5 @@ def measure_pace(model: Model, store: Store, ids: Sequence[str]) -> None:
     if hasattr(model.network, "pace"):
         sample = ids[:: max(1, len(ids) // _PACE_CLIPS)]
         model.network.pace.fill_(
-            usual_pace(each.log_probs for each in model.read_once((each, store.read(each)) for each in sample))
+            usual_pace(each.log_probs for each in model.reader.read_once(stored_clips(store, sample)))
         )

@@ -1,6 +1,6 @@
 """Which clips can be trained on, and why the others can't."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from isharah.core.errors import InputError, some
 from isharah.core.extents import Extents
 from isharah.core.log import log
-from isharah.core.records import LABELS, Sample
+from isharah.core.records import LABELS, Clip, Sample
 from isharah.datasets.dataset import Dataset, Store
+from isharah.datasets.glosses import GlossStore
 from isharah.datasets.keypoints import KeypointStore
 from isharah.models.settings import Settings
 from isharah.models.words import words_as_labels
@@ -34,6 +35,11 @@ def labelled_and_stored(store: Store, samples: Sequence[Sample], settings: Setti
     for label in settings.NEEDS:
         samples = keep(samples, attrgetter(label), f"have no {LABELS[label]}", kind)
     return keep(samples, lambda sample: sample.id in store, f"have no {store.holds}", kind)
+
+
+def stored_clips(store: Store, ids: Iterable[str]) -> Iterator[tuple[str, Clip]]:
+    assert not isinstance(store, GlossStore)
+    return ((each, store.read(each)) for each in ids)
 
 
 def with_classes(samples: Sequence[Sample], settings: Settings) -> tuple[list[Sample], bool]:

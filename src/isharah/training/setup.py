@@ -27,7 +27,7 @@ from isharah.models import ISHARAH_2000, find_preset
 from isharah.models.recogniser import Recogniser, Sentence
 from isharah.models.settings import DataSize, Settings
 from isharah.models.translator import PIECE_ROWS, Translator
-from isharah.training.examples import keep, with_classes
+from isharah.training.examples import keep, stored_clips, with_classes
 
 _SAMPLED = 24  # clips
 
@@ -94,6 +94,7 @@ def prepare_run(
         data=xxhash.xxh3_128_hexdigest(msgspec.json.encode([layout.points if layout else None, clips])),
         init=xxhash.xxh3_128_hexdigest(init.weights_file.read_bytes()) if init else None,
     )
+    run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
     vocabulary = sorted({gloss for sample in train for gloss in sample.gloss})
     info = RunInfo(
         recipe=recipe,
@@ -102,9 +103,8 @@ def prepare_run(
         fps=fps,
         version=__version__,
         has_glosses=has_glosses,
-        signs_move=_signs_move(store, train),
+        signs_move=run.info.signs_move if run else not settings.reads_glosses and _signs_move(store, train),
     )
-    run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
     language = run.language() if run else None
     if run is None:
         refuse_overwrite(path, force, holding=CONTENTS)
@@ -150,8 +150,8 @@ def _of_usable_length(
 
 def _signs_move(store: Store, train: Sequence[Sample]) -> bool:
     """By an even sample. Held letters, or hands that are centred on the wrist, may not."""
-    clips = (store.read(sample.id) for sample in train[:: len(train) // _SAMPLED + 1])
-    return statistics.mean(not isinstance(clip, tuple) and bool(movement(clip).max() >= STILL) for clip in clips) > 0.9
+    clips = stored_clips(store, (sample.id for sample in train[:: len(train) // _SAMPLED + 1]))
+    return statistics.mean(bool(movement(clip).max() >= STILL) for _, clip in clips) > 0.9
 
 
 def _resumable(path: Path, new: Recipe) -> Run:

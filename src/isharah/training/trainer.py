@@ -1,4 +1,4 @@
-"""The one trainer."""
+"""The one trainer: stages, the schedule, dev checks and checkpoints."""
 
 import math
 import threading
@@ -6,14 +6,11 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, nullcontext
-from typing import Any
+from contextlib import closing
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
 from msgspec.structs import replace
-from torch import nn
 
 from isharah.core.errors import InputError
 from isharah.core.launch import own_cores, own_share, rank, world_size
@@ -21,35 +18,23 @@ from isharah.core.log import log, progress
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Store
 from isharah.inference.card import model_card
-from isharah.inference.hardware import keep_freed_memory, training_dtype
+from isharah.inference.hardware import keep_freed_memory
 from isharah.inference.model import Model
 from isharah.inference.run import read_tensors, write_tensors
-from isharah.models.recogniser import Recogniser
-from isharah.models.translator import Translator
 from isharah.training.batches import Batch, VideoBatches, batches_for
 from isharah.training.checkpoint import State, load_checkpoint, load_state, save_checkpoint
 from isharah.training.evaluation import check_dev, measure_looks, measure_pace
+from isharah.training.learner import Learner
 from isharah.training.metrics_log import MetricsLog
-from isharah.training.optimiser import build_optimisers, learning_rate
 from isharah.training.processes import gather, wait
 from isharah.training.signals import deferred_interrupt
 
 _CHECKPOINT_SECONDS = 60
-_DEV_CHECKS = 10  # spread evenly over the schedule
+_DEV_CHECKS = 10  # at most, spread evenly over the schedule
+_TRAINED_A_CHECKED = 5  # clips: a schedule of few epochs gets fewer checks, so that its time goes to training
 _ALIGN_AT = (0.15, 0.4)  # shares of the schedule after which clips are cut into signs for splicing
 _LOG_STEPS = 50
 _LOADERS = 8  # at most: threads that decode video ahead of a GPU
-
-
-class _Objective(nn.Module):
-    """Puts all of a loss inside `forward`, which is where several processes see what needs its gradient shared."""
-
-    def __init__(self, network: Recogniser) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, *batch: Any) -> torch.Tensor:
-        return self.network.training_loss(*batch)
 
 
 class Trainer:
@@ -92,7 +77,7 @@ class Trainer:
     def steps(self) -> Iterator[list[Batch]]:
         """This process's batches for each update from here on. Each must be given to `step` before the next."""
         state, size = self.state, self.settings.accumulate * world_size()
-        is_ahead = isinstance(self.batches, VideoBatches) and self.device.type != "cpu"
+        is_ahead = isinstance(self.batches, VideoBatches) and self.learner.device.type != "cpu"
         ahead = min(own_cores(), _LOADERS) if is_ahead else 0  # a CPU has no cores to spare
         with ThreadPoolExecutor(max(ahead, 1)) as pool:
             while True:
@@ -118,24 +103,15 @@ class Trainer:
         """One update. Its randomness depends on the seed, the step and the process alone."""
         state = self.state
         torch.manual_seed(int(np.random.default_rng([self.recipe.seed, state.step, rank()]).integers(2**63)))
-        if not self.model.network.training:  # after a check
-            self.network.train()
         self.model.network.updates = state.step
-        try:
-            losses = [self._gradients(batch, len(batches), last=batch is batches[-1]) for batch in batches]
-            self._update()
-        except torch.OutOfMemoryError:
-            raise InputError(
-                f"The {self.device.type} device ran out of memory. {self.settings.TO_SAVE_MEMORY}"
-            ) from None
-        if not math.isfinite(loss := sum(each.item() for each in losses)):
+        if not math.isfinite(loss := self.learner.learn(batches, state.progress)):
             raise InputError(f"Training diverged at step {state.step + 1}. Try a lower --set learning_rate.")
         state.step += 1
         state.batch = (state.batch + 1) % state.batches
         state.epoch += not state.batch
         took = self._tick()
         if self.recipe.minutes is None:
-            state.progress = state.epochs_done / max(1, round(self.settings.epochs * self.stage.share))
+            state.progress = state.epochs_done / self._epochs
         else:  # what is left of the schedule is spread over what is left of the time
             ends_at = self.recipe.minutes * 60 * sum(stage.share for stage in self.stages[: state.stage + 1])
             left = ends_at - state.seconds - state.check_seconds
@@ -149,20 +125,14 @@ class Trainer:
         network.enter(self.stage.name, fresh)
         self.batches = batches_for(self.stage, self.store, self.train, self.model)
         self.settings = self.batches.settings
+        self._epochs = max(1, round(self.settings.epochs * self.stage.share))
+        affordable = math.ceil(self._epochs * len(self.train) / (_TRAINED_A_CHECKED * len(self.dev) or 1))
+        self._checks = _DEV_CHECKS if self.recipe.minutes else min(_DEV_CHECKS, affordable)
         trained = {id(weight) for _, weights in network.trained_by(self.settings) for weight in weights}
         for weight in network.parameters() if len(self.model.settings.stages()) > 1 else ():
             weight.requires_grad_(id(weight) in trained)
-        sharing = DistributedDataParallelKwargs(find_unused_parameters=isinstance(network, Translator))
-        self.accelerator = Accelerator(
-            cpu=world_size() > 1 and not torch.cuda.is_available(), kwargs_handlers=[sharing]
-        )
-        self.device = self.accelerator.device
-        self.dtype = training_dtype(self.device, self.settings)
-        self.network = self.accelerator.prepare_model(_Objective(network).train())
-        self.optimisers = build_optimisers(network, self.settings, self.dtype)
-        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
-        self.batches.augment.to(self.device)
-        self._saved = network, self.optimisers, torch.from_numpy(self.batches.splicer.ends)
+        self.learner = Learner(network, self.settings, self.batches.augment)
+        self._saved = network, self.learner.optimisers, torch.from_numpy(self.batches.splicer.ends)
 
     def _fit_stage(self, metrics: MetricsLog) -> None:
         state, judge, saved = self.state, self.stage.judge, self.state.seconds
@@ -170,8 +140,8 @@ class Trainer:
             for batches in self.steps() if state.progress < 1 else ():
                 loss = self.step(batches)
                 if not state.batch or state.step % _LOG_STEPS == 0 or state.progress >= 1:
-                    self._log(metrics, loss=loss, learning_rate=self.optimisers[0].param_groups[0]["lr"])
-                if self.dev and judge and state.progress * _DEV_CHECKS >= state.checks + 1:
+                    self._log(metrics, loss=loss, learning_rate=self.learner.learning_rate)
+                if self.dev and judge and state.progress * self._checks >= state.checks + 1:
                     self._check_dev(metrics, judge)
                 best = "" if state.best is None else f", dev {judge} {state.best:.1f}"
                 update(state.progress, f"epoch {state.epochs_begun}, loss {loss:.2f}{best}")
@@ -197,36 +167,11 @@ class Trainer:
             save_checkpoint(self.run.checkpoint_file, self.state, *self._saved)
         self._tick()
 
-    def _gradients(self, batch: Batch, count: int, last: bool) -> torch.Tensor:
-        with nullcontext() if last else self.accelerator.no_sync(self.network):
-            inputs = self.batches.augment(batch.inputs.to(self.device))
-            with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-                loss: torch.Tensor = self.network(inputs, batch.lengths, batch.labels) / count
-            self.accelerator.backward(self.scaler.scale(loss))
-        return loss.detach()
-
-    def _update(self) -> None:
-        due = [
-            optimiser
-            for optimiser in self.optimisers
-            if any(weight.grad is not None for group in optimiser.param_groups for weight in group["params"])
-        ]
-        for optimiser in due:
-            self.scaler.unscale_(optimiser)
-        if self.settings.clip_norm:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip_norm, foreach=True)
-        for optimiser in due:
-            for group in optimiser.param_groups:
-                group["lr"] = learning_rate(self.settings, self.state.progress, group["peak"])
-            self.scaler.step(optimiser)
-            optimiser.zero_grad()
-        self.scaler.update()
-
     def _cut_signs_if_due(self) -> None:
         state, splicer = self.state, self.batches.splicer
         due = sum(state.progress >= share for share in _ALIGN_AT)
         if self.settings.splice and not state.batch and due > state.alignments:
-            self.network.eval()
+            self.model.network.eval()
             self.batches.cut_into_signs()
             splicer.ends[:] = gather(splicer.ends)[0]  # GPUs can round differently, and plans must be equal
             state.alignments = due
@@ -247,7 +192,7 @@ class Trainer:
 
     def _check_dev(self, metrics: MetricsLog, judge: str) -> None:
         state = self.state
-        state.checks = int(state.progress * _DEV_CHECKS)
+        state.checks = int(state.progress * self._checks)
         minutes = self.recipe.minutes
         if (
             minutes
@@ -255,7 +200,7 @@ class Trainer:
             and state.check_seconds * _DEV_CHECKS > 0.15 * minutes * 60 * self.stage.share
         ):
             return  # a short budget goes to training
-        self.network.eval()
+        self.model.network.eval()
         measure_pace(self.model, self.store, self.batches.ids)
         for statistic in self.model.network.buffers() if world_size() > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # so that all score the very weights that the first saves
@@ -269,7 +214,7 @@ class Trainer:
 
     def _finish(self) -> None:
         state = self.state
-        self.network.eval()
+        self.model.network.eval()
         if self.dev:
             self.model.network.load_state_dict(read_tensors(self.run.weights_file))
             best = "lowest dev WER" if self.stage.judge == "WER" else f"highest dev {self.stage.judge}"

@@ -60,7 +60,7 @@ def align(
         refuse_overwrite(Path(out), force)
 
     aligned, failed = [], []
-    readings = model.read((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
+    readings = model.reader.read((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
     for sample, reading in track(zip(samples, readings, strict=True), len(samples), "Aligning"):
         if reading.log_probs is None or len(reading.log_probs) < steps_needed(sample.gloss):
             failed.append(sample.id)

@@ -85,11 +85,11 @@ def train(
         else:
             weights = untrained.network.parameter_count()
             trainer = Trainer(untrained, store, samples, dev)
-            budget = f"{minutes:g} minutes" if minutes else f"{untrained.settings.epochs} epochs"
+            budget = f"{minutes:g} minutes" if minutes else counted(untrained.settings.epochs, "epoch")
             glosses = f" and {counted(len(untrained.vocabulary), 'gloss')}" if untrained.run.info.has_glosses else ""
             log.info(
                 f"Training '{request.model}' ({weights:,} parameters) on {counted(len(samples), 'clip')}{glosses} "
-                f"for {budget}, on {trainer.device}."
+                f"for {budget}, on {trainer.learner.device}."
             )
             trainer.fit(time.monotonic() - started, tensorboard)
         if not rank():  # a kill can leave these, and each is several times the model's size

@@ -127,7 +127,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
 
     def read_poses(upload: BinaryIO, path: Path, fps: float | None) -> Poses:
         _save(upload, path)
-        poses = model.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
+        poses = model.reader.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
         check_length(len(poses), poses.fps)
         assert isinstance(poses, Poses)
         return poses
