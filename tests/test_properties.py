@@ -16,7 +16,7 @@ from isharah.core.records import Prediction
 from isharah.datasets.transcripts import read_transcripts
 from isharah.formats.predictions import write_predictions
 from isharah.formats.table import parse_table
-from isharah.metrics.wer import count_errors
+from isharah.metrics.wer import align_words, count_errors
 
 words = st.lists(st.text("aBÖأب我07=-'\",", min_size=1, max_size=3), max_size=3)
 labels = st.dictionaries(st.text("01aأé_", min_size=1, max_size=3), st.tuples(words, words), min_size=1, max_size=4)
@@ -63,6 +63,8 @@ def test_errors_are_those_of_a_cheapest_alignment(reference, hypothesis):
 
     costs = {counts: np.dot(counts, (4, 3, 3)) for counts in every(reference, hypothesis)}
     assert costs[count_errors(reference, hypothesis)[:3]] == min(costs.values())
+    kinds = [edit.kind for edit in align_words(reference, hypothesis)]
+    assert count_errors(reference, hypothesis)[:3] == tuple(map(kinds.count, ("substitution", "deletion", "insertion")))
 
 
 @given(labels, st.sampled_from(["test.csv", "test.json", "test.zip"]))

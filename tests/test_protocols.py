@@ -1,7 +1,7 @@
 from itertools import combinations
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 import isharah
@@ -67,8 +67,9 @@ def test_automatic_sentences_are_apart_and_covered(pairs):
     samples = {str(at): Sample(str(at), tuple(gloss), sentence=str(number)) for at, (number, gloss) in enumerate(pairs)}
     try:
         protocol = by_sentence(list(samples.values()), [], [])
-    except InputError:
-        assume(False)
+    except InputError as error:  # not `assume`, whose health check fails on a run of such draws
+        assert "Every sentence has a gloss that no other has" in str(error)
+        return
     splits = [[samples[each] for each in ids] for ids in protocol.splits.values()]
     assert sum(map(len, splits)) == len(samples)
     assert protocol.test

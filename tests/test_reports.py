@@ -20,6 +20,7 @@ def open_report():
 
         def open_(path):
             page, events = browser.new_page(viewport={"width": 360, "height": 740}), []
+            page.set_default_timeout(180_000)  # only a hang should reach it, however busy the machine
             page.on("request", lambda request: events.append(request.url))
             page.on("pageerror", lambda error: events.append(error))
             page.goto(path.as_uri())
@@ -29,6 +30,7 @@ def open_report():
             return page
 
         yield open_
+        browser.close()
 
 
 @pytest.fixture

@@ -97,6 +97,17 @@ def test_a_report_never_replaces_an_input(files):
         isharah.score(reference, hypothesis, html=reference, force=True)
 
 
+def test_video_without_a_report_is_not_ignored_in_silence(files, cli):
+    done = cli("score", *files(ref_txt="A\n", hyp_txt="A\n"), "--video")
+    assert done.status == 0
+    assert "does nothing without --html" in done.err
+
+
+def test_a_row_of_totals_is_not_scored(files):
+    paths = files(ref_csv="id,gloss\na,A B\nb,C\nTotal,2\n", hyp_csv="id,gloss\na,A\nb,C\nTotal,2\n")
+    assert counts(isharah.score(*paths)) == (0, 1, 0, 3)
+
+
 def test_ctm_words_go_to_stm_segments_by_time(files):
     stm = ";; note\nf 1 s 0 2 <o> A B\nf 1 s 2 4 IGNORE_TIME_SEGMENT_IN_SCORING\nf 1 s 4 6 C\ng 1 s 0 9 D\n"
     ctm = "f 1 1.0 0.5 B\nf 1 0.1 0.5 A 0.9\nf 1 2.5 0.5 X\nf 1 3.9 0.5 C\ng 1 0 1 [EMPTY]\n"
@@ -106,8 +117,8 @@ def test_ctm_words_go_to_stm_segments_by_time(files):
 @pytest.mark.parametrize(
     ("hypothesis", "cause"),
     [
-        ({"hyp_csv": "id,gloss\n1,A\n"}, "lacks 1 ids of .*: 2"),
-        ({"hyp_csv": "id,gloss\n1,A\n2,B\n3,C\n"}, "has 1 ids that .* lacks: 3"),
+        ({"hyp_csv": "id,gloss\n1,A\n"}, "lacks 1 id of .*: 2"),
+        ({"hyp_csv": "id,gloss\n1,A\n2,B\n3,C\n"}, "has 1 id that .* lacks: 3"),
         ({"hyp_csv": "id,gloss\n1,A\n2,B\n2,C\n"}, "row 4: the id '2' is already in row 3"),
         ({"hyp_csv": "id,output\n1,A\n2,B\n"}, "no 'gloss' column"),
         ({"hyp_csv": "1,A\n2,B\n"}, "no header"),

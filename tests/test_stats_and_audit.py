@@ -47,6 +47,12 @@ def test_hours_need_a_frame_rate(make_dataset):
     assert (known.gloss.sentences, known.gloss.mean_length, known.gloss.singletons) == (1, 3, 50)
 
 
+def test_the_wer_floor_ignores_case_as_wer_does(make_dataset):
+    rows = [{"id": "a", "split": "train", "gloss": "A B"}, {"id": "b", "split": "test", "gloss": "a b A C"}]
+    floors = [each for each in isharah.audit(make_dataset(rows)).findings if each.check == "wer_floor"]
+    assert [(each.items, each.value) for each in floors] == [(["C"], 25)]
+
+
 def test_audit_finds_faulty_clips(make_dataset):
     lost = clip(4)
     lost[10:] = 0
@@ -74,11 +80,11 @@ def test_audit_finds_faulty_clips(make_dataset):
 @pytest.mark.parametrize(
     ("apart", "test", "leak"),
     [
-        ("signers", "same-signer", "share 1 signers"),
-        ("sentences", "same-gloss", "share 1 gloss sequences"),
-        ("sentences", "same-sentence", "share 1 sentence ids"),
-        ("clips", "same-recording", "share 1 recordings"),
-        ("clips", "a", "share 1 clips"),
+        ("signers", "same-signer", "share 1 signer:"),
+        ("sentences", "same-gloss", "share 1 gloss sequence:"),
+        ("sentences", "same-sentence", "share 1 sentence id:"),
+        ("clips", "same-recording", "share 1 recording:"),
+        ("clips", "a", "share 1 clip:"),
         ("signers", "same-gloss", None),
         ("sentences", "same-signer", None),
     ],

@@ -105,6 +105,25 @@ def test_ids_that_a_spreadsheet_took_for_numbers_are_named(tmp_path):
         isharah.score(tmp_path / "typed.csv", tmp_path / "saved.csv")
 
 
+@pytest.mark.parametrize(
+    ("last", "ids"),
+    [
+        (",Total,,3.5", ["a"]),
+        (',TOTAL:,1,"1,234.50"', ["a"]),
+        (",الاجمالي,,٣٫٥", ["a"]),
+        ("Sum,,,0:03", ["a"]),
+        (",total,TOTAL,3.5", ["a", "total"]),
+        (",total,,", ["a", "total"]),
+        ("Total,7,,3.5", ["a", "7"]),
+        (",total,,3.5\n,b,,1", ["a", "total", "b"]),
+    ],
+)
+def test_a_last_row_of_totals_is_left_out_and_named(tmp_path, caplog, last, ids):
+    (tmp_path / "clips.csv").write_text(f"topic,id,gloss,seconds\nhome,a,A,3.5\n{last}\n", encoding="utf-8")
+    assert list(isharah.import_dataset(tmp_path / "clips.csv", tmp_path / "out").samples) == ids
+    assert ("row 3 is taken for a row of totals" in caplog.text) == (ids == ["a"])
+
+
 def test_media_is_found_by_a_windows_path_and_under_decomposed_names(tmp_path):
     clip, name = np.ones((3, 42, 2)), unicodedata.normalize("NFD", "أé")
     (tmp_path / name).mkdir()

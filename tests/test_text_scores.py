@@ -83,6 +83,12 @@ def test_compare_tells_a_real_gain_from_chance(lines, cli):
     assert "chrF" in cli("compare", reference, poor, good, "--text").out
 
 
+def test_a_recognisers_json_is_not_scored_as_empty_text(tmp_path, write_table):
+    (output := tmp_path / "output.json").write_text('{"predictions": [{"id": "1", "glosses": ["A"]}]}')
+    with pytest.raises(isharah.InputError, match="holds no text"):
+        isharah.score(write_table(tmp_path, [{"id": "1", "text": "a"}]), output, text=True)
+
+
 def test_tables_are_matched_by_id_and_the_report_keeps_text_as_text(tmp_path, write_table, cli):
     rows = [{"id": "1", "text": "<b>one</b> two"}, {"id": "2", "text": "three four"}]
     reference = write_table(tmp_path, rows, "reference.csv")

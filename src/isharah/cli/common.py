@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from isharah.core.text import counted
+from isharah.core.text import clean, counted
 
 if TYPE_CHECKING:
     from isharah.metrics.scoring import Interval, Score
@@ -34,8 +34,6 @@ Resample = Annotated[Literal["sentence", "signer"] | None, Option(help="What the
 
 def listed(names: str) -> list[str]:
     """From an option's A,B."""
-    from isharah.core.text import clean
-
     return [name for name in map(clean, names.split(",")) if name]
 
 
@@ -62,30 +60,17 @@ def bounds(interval: "Interval | None") -> str:
 
 
 def print_score(score: "Score | TextScore", as_json: bool = False) -> None:
-    from isharah.metrics.translation import METRICS, TextScore
+    from isharah.metrics.translation import TextScore
 
     if as_json:
         print_json(score)
-        return
-    if isinstance(score, TextScore):
-        header = ["", "Score", "95% interval", *["Nearest training sentence"] * bool(score.nearest)]
-        rows = [
-            [
-                name,
-                f"{getattr(score, key):.2f}",
-                bounds(score.intervals.get(key)),
-                f"{(score.nearest or {}).get(key, 0):.2f}",
-            ]
-            for key, name in METRICS.items()
-        ]
-        print_table(header, [row[: len(header)] for row in rows])
-        copied = "" if score.copied is None else f" {score.copied:.1f}% of the outputs copy a training sentence."
-        print(
-            f"{counted(score.clips, 'clip')}.{copied}"
-            + ("" if score.wer is None else f" The glosses have WER {score.wer:.2f}.")
-        )
-        print(score.signature)
-        return
+    elif isinstance(score, TextScore):
+        _print_text_score(score)
+    else:
+        _print_wer(score)
+
+
+def _print_wer(score: "Score") -> None:
     print(f"WER {score.wer:.2f}" + (f" ({score.interval})" if score.interval else ""))
     print(
         f"{counted(score.substitutions, 'substitution')}, {counted(score.deletions, 'deletion')} "
@@ -93,3 +78,19 @@ def print_score(score: "Score | TextScore", as_json: bool = False) -> None:
         f"in {counted(score.words, 'gloss')} of {counted(score.clips, 'clip')}"
     )
     print(score.signature)
+
+
+def _print_text_score(score: "TextScore") -> None:
+    from isharah.metrics.translation import METRICS
+
+    columns = {
+        "": list(METRICS.values()),
+        "Score": [f"{getattr(score, key):.2f}" for key in METRICS],
+        "95% interval": [bounds(score.intervals.get(key)) for key in METRICS],
+    }
+    if score.nearest:
+        columns["Nearest training sentence"] = [f"{score.nearest[key]:.2f}" for key in METRICS]
+    print_table(list(columns), zip(*columns.values(), strict=True))
+    copied = "" if score.copied is None else f" {score.copied:.1f}% of the outputs copy a training sentence."
+    glosses = "" if score.wer is None else f" The glosses have WER {score.wer:.2f}."
+    print(f"{counted(score.clips, 'clip')}.{copied}{glosses}\n{score.signature}")

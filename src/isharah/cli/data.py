@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 import isharah
-from isharah.cli.common import DatasetPath, Force, Html, Json, Protocol, listed, print_json, print_table
+from isharah.cli.common import DatasetPath, Force, Fps, Html, Json, Protocol, listed, print_json, print_table
 from isharah.core.errors import some
 from isharah.core.log import log
 from isharah.core.text import counted
@@ -36,7 +36,7 @@ def import_(
         str | None,
         Option(metavar="NAME_OR_FILE", help="isharah86, hands42, holistic, openpose67 or a TOML file."),
     ] = None,
-    fps: Annotated[float | None, Option(metavar="N", help="The frame rate of whatever doesn't state its own.")] = None,
+    fps: Fps = None,
     language: Annotated[str | None, Option(metavar="CODE", help="Of the written text, such as ar.")] = None,
     tier: Annotated[
         list[str] | None, Option(metavar="NAME", help="A tier of glosses. Repeat it for each hand.")
@@ -105,7 +105,7 @@ def extract(
             print(f"The {hand.replace('_', ' ')} was found in {share:.1f}% of frames.")
         if done.poor:
             worst = (f"{name} ({share:.0f}%)" for name, share in sorted(done.poor.items(), key=lambda item: item[1]))
-            print(f"{len(done.poor):,} clips show a hand in under half their frames: {some(worst, 20)}.")
+            print(f"A hand is in under half the frames of {counted(len(done.poor), 'clip')}: {some(worst, 20)}.")
     if done.failed:
         raise Exit(2)
 
@@ -182,9 +182,6 @@ def _sizes(protocols: "Mapping[str, datasets.Protocol]") -> dict[str, dict[str, 
 
 
 def _print_protocols(protocols: "Mapping[str, datasets.Protocol]") -> None:
-    for name, sizes in _sizes(protocols).items():
-        print(
-            "Protocol '{name}' keeps {apart} apart: {train:,} train, {dev:,} dev and {test:,} test clips.".format(
-                name=name, **sizes
-            )
-        )
+    for name, each in protocols.items():
+        sizes = f"{len(each.train):,} train, {len(each.dev):,} dev and {counted(len(each.test), 'test clip')}"
+        print(f"Protocol '{name}' keeps {each.apart} apart: {sizes}.")

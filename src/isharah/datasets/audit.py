@@ -1,5 +1,6 @@
 """Faults and leaks in a dataset, found before they spoil a result."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -9,10 +10,11 @@ import msgspec
 
 from isharah.core.files import StrPath
 from isharah.core.records import Sample
-from isharah.core.text import spelling_key, steps_needed
+from isharah.core.text import counted, spelling_key, steps_needed
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.datasets.keypoints import POOR_HANDS
-from isharah.datasets.protocols import IDENTITIES, shared
+from isharah.datasets.protocols import IDENTITIES, Identity, shared
+from isharah.metrics.wer import folded
 
 _FRAMES_PER_STEP = 4  # of the paper's recognisers
 _LEVELS = ("error", "warning", "note")
@@ -63,15 +65,14 @@ def _leaks(
     name: str, protocol: Protocol, splits: Mapping[str, list[Sample]], copies: list[list[str]]
 ) -> Iterator[Finding]:
     group = {each: " = ".join(ids[:10]) for ids in copies for each in ids}
-    identities = {
-        "clips": lambda sample: sample.id,
-        "recordings under different ids": lambda sample: group.get(sample.id),
+    identities: dict[str, Identity] = {
+        "clip": lambda sample: sample.id,
+        "recording": lambda sample: group.get(sample.id),
     }
-    for what, identity in {**identities, **IDENTITIES[protocol.apart]}.items():
+    for what, identity in (identities | IDENTITIES[protocol.apart]).items():
         for (first, second), common in shared(splits, identity).items():
-            message = (
-                f"It says that it keeps {protocol.apart} apart, but {first} and {second} share {len(common):,} {what}"
-            )
+            overlap = f"{first} and {second} share {counted(len(common), what)}"
+            message = f"It says that it keeps {protocol.apart} apart, but {overlap}"
             yield Finding("error", "leak", message, sorted(map(str, common)), name, second)
 
 
@@ -81,34 +82,27 @@ def _crossings(protocols: Mapping[str, Protocol]) -> Iterator[Finding]:
         for split, ids in (("dev", protocol.dev), ("test", protocol.test)):
             counts = {other: len(train.intersection(ids)) for other, train in trained.items() if other != name}
             if crossed := [f"'{other}' trains on {count:,}" for other, count in counts.items() if count]:
-                message = f"Protocols cross: a run of another one can't be scored on its {len(ids):,} {split} clips"
+                clips = counted(len(ids), f"{split} clip")
+                message = f"Protocols cross: a run of another one can't be scored on its {clips}"
                 yield Finding("warning", "crossing", message, crossed, name, split)
 
 
 def _coverage(name: str, splits: Mapping[str, list[Sample]]) -> Iterator[Finding]:
     sentences = {sample.gloss for sample in splits.get("train", ())}
-    vocabulary = {gloss for sentence in sentences for gloss in sentence}
+    vocabulary = {folded(gloss) for sentence in sentences for gloss in sentence}
     for split in ("dev", "test"):
         labels = [sample.gloss for sample in splits.get(split, ()) if sample.gloss]
         if not labels or not vocabulary:
             continue
-        unknown = Counter(gloss for label in labels for gloss in label if gloss not in vocabulary)
+        unknown = Counter(gloss for label in labels for gloss in label if folded(gloss) not in vocabulary)
         if unknown:
             floor = 100 * unknown.total() / sum(map(len, labels))
-            message = (
-                f"{len(unknown):,} glosses of {split} are not in train, which puts a floor of {floor:.2f} under its WER"
-            )
-            yield Finding(
-                "warning",
-                "wer_floor",
-                message,
-                [gloss for gloss, _ in unknown.most_common()],
-                name,
-                split,
-                floor,
-            )
+            lacking = counted(len(unknown), f"{split} gloss")
+            message = f"Train lacks {lacking}, which puts a floor of {floor:.2f} under the {split} WER"
+            commonest = [gloss for gloss, _ in unknown.most_common()]
+            yield Finding("warning", "wer_floor", message, commonest, name, split, floor)
         seen = 100 * sum(label in sentences for label in labels) / len(labels)
-        message = f"{seen:.1f}% of the {len(labels):,} labelled {split} clips are a sentence that is in train"
+        message = f"Train has the sentence of {seen:.1f}% of the {counted(len(labels), f'labelled {split} clip')}"
         yield Finding("note", "seen_sentences", message, [], name, split, seen)
 
 
@@ -116,37 +110,26 @@ def _media(dataset: Dataset, copies: list[list[str]]) -> Iterator[Finding]:
     samples = dataset.samples.values()
     frames = {sample.id: dataset.length(sample)[0] for sample in samples}
     if not any(frames.values()):
-        yield Finding("note", "no_media", f"All {len(dataset):,} clips are labels without keypoints or video")
+        yield Finding("note", "no_media", "The dataset is labels alone, without keypoints or video")
         return
-    faults = {
-        "duplicate_media": (
-            "groups of clips have the same video or keypoints",
-            [" = ".join(ids) for ids in copies],
-        ),
-        "conflicting_labels": (
-            "of those groups differ in their glosses",
-            [" = ".join(ids) for ids in copies if len({each.gloss for each in dataset.pick(ids)} - {()}) > 1],
-        ),
-        "no_media": (
-            "clips have neither keypoints nor video",
-            [each for each, count in frames.items() if not count],
-        ),
-        "too_short": (
-            f"clips are too short for their labels, with under {_FRAMES_PER_STEP} frames a gloss",
-            [
-                each.id
-                for each in samples
-                if (count := frames[each.id]) and -(-count // _FRAMES_PER_STEP) < steps_needed(each.gloss)
-            ],
-        ),
-        "lost_hands": (
-            f"clips show a hand in under {POOR_HANDS:.0%} of their frames",
-            [each for each, entry in dataset.keypoints.items() if entry.any_hand < POOR_HANDS],
-        ),
-    }
-    for check, (fault, items) in faults.items():
+    same = [" = ".join(ids) for ids in copies]
+    conflicting = [" = ".join(ids) for ids in copies if len({each.gloss for each in dataset.pick(ids)} - {()}) > 1]
+    bare = [each for each, count in frames.items() if not count]
+    short = [each.id for each in samples if _is_too_short(each, frames[each.id])]
+    lost = [each for each, entry in dataset.keypoints.items() if entry.any_hand < POOR_HANDS]
+    for check, items, noun, fault in (
+        ("duplicate_media", same, "group", "of clips with the same video or keypoints"),
+        ("conflicting_labels", conflicting, "group", "of such copies with different glosses"),
+        ("no_media", bare, "clip", "with neither keypoints nor video"),
+        ("too_short", short, "clip", f"too short for the label, with under {_FRAMES_PER_STEP} frames a gloss"),
+        ("lost_hands", lost, "clip", f"with a hand in under {POOR_HANDS:.0%} of the frames"),
+    ):
         if items:
-            yield Finding("warning", check, f"{len(items):,} {fault}", items)
+            yield Finding("warning", check, f"{counted(len(items), noun)} {fault}", items)
+
+
+def _is_too_short(sample: Sample, frames: int | None) -> bool:
+    return math.ceil(frames / _FRAMES_PER_STEP) < steps_needed(sample.gloss) if frames else False
 
 
 def _spellings(dataset: Dataset) -> Iterator[Finding]:
@@ -154,15 +137,11 @@ def _spellings(dataset: Dataset) -> Iterator[Finding]:
     for gloss, count in Counter(gloss for sample in dataset.samples.values() for gloss in sample.gloss).most_common():
         spellings[spelling_key(gloss)].append(f"{gloss} ({count:,})")
     if variants := [" / ".join(forms) for forms in spellings.values() if len(forms) > 1]:
-        yield Finding(
-            "warning",
-            "spelling_variants",
-            f"{len(variants):,} glosses seem to have several spellings",
-            variants,
-        )
+        message = f"There seem to be several spellings of {counted(len(variants), 'gloss')}"
+        yield Finding("warning", "spelling_variants", message, variants)
     signers = defaultdict(list)
     for signer in sorted({sample.signer for sample in dataset.samples.values() if sample.signer}):
         signers[re.sub(r"(?<!\d)0+(?=\d)", "", spelling_key(signer))].append(signer)
     if variants := [" / ".join(forms) for forms in signers.values() if len(forms) > 1]:
-        message = f"{len(variants):,} signers seem to have several spellings, which would hide a leak"
+        message = f"There seem to be several spellings of {counted(len(variants), 'signer')}, which would hide a leak"
         yield Finding("warning", "signer_variants", message, variants)

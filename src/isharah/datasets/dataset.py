@@ -14,6 +14,7 @@ from isharah.core.errors import InputError, some, unknown
 from isharah.core.extents import Extent
 from isharah.core.files import Stored, StrPath, read_stored, refuse_overwrite, write_stored
 from isharah.core.records import SPLITS, Sample
+from isharah.core.text import counted
 from isharah.datasets.frames import FrameCache
 from isharah.datasets.glosses import GlossStore
 from isharah.datasets.keypoints import KeypointStore
@@ -59,7 +60,7 @@ class Dataset:
         except msgspec.DecodeError as error:
             raise InputError(f"{self.path / _SAMPLES} is damaged: {error}.") from None
         if len(samples) != header.samples:
-            raise InputError(f"{self.path / _SAMPLES} has {len(samples):,} of its {header.samples:,} samples.")
+            raise InputError(f"{self.path / _SAMPLES} has {len(samples):,} of its {counted(header.samples, 'sample')}.")
         self.language = header.language
         self.samples = {sample.id: sample for sample in samples}
         for sample in samples:  # a dataset that holds its own videos points at them from its folder

@@ -9,26 +9,27 @@ from itertools import combinations
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.core.text import Glosses
+from isharah.core.text import Glosses, counted
 from isharah.datasets.dataset import Apart, Protocol
 
 Splits = Mapping[str, Sequence[Sample]]
+Identity = Callable[[Sample], Hashable]
 
 _SIGNER_SHARES = {"test": 0.2, "dev": 0.1}
 _SENTENCE_SHARE = 0.1  # of all sentences, for each of dev and test
 
 # What no two splits may share, for each thing that a protocol can keep apart.
-IDENTITIES: dict[Apart, dict[str, Callable[[Sample], Hashable]]] = {
+IDENTITIES: dict[Apart, dict[str, Identity]] = {
     "clips": {},
-    "signers": {"signers": lambda sample: sample.signer},
+    "signers": {"signer": lambda sample: sample.signer},
     "sentences": {
-        "sentence ids": lambda sample: sample.sentence,
-        "gloss sequences": lambda sample: " ".join(sample.gloss),
+        "sentence id": lambda sample: sample.sentence,
+        "gloss sequence": lambda sample: " ".join(sample.gloss),
     },
 }
 
 
-def shared(splits: Splits, identity: Callable[[Sample], Hashable]) -> dict[tuple[str, str], set[Hashable]]:
+def shared(splits: Splits, identity: Identity) -> dict[tuple[str, str], set[Hashable]]:
     """For each pair of splits that share any, the values of `identity` that they share."""
     values = {split: set(filter(None, map(identity, samples))) for split, samples in splits.items()}
     return {(a, b): common for a, b in combinations(values, 2) if (common := values[a] & values[b])}
@@ -91,7 +92,7 @@ def by_sentence(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[st
         (kept if fits else strays).append(sample)
     if strays:
         ids = some(sample.id for sample in strays)
-        log.warning(f"Left out {len(strays):,} clips that repeat a held-out sentence under another id: {ids}.")
+        log.warning(f"Left out {counted(len(strays), 'clip')} with a held-out sentence under another id: {ids}.")
     return _dealt("sentences", kept, lambda sample: place.get(_sentence(sample), "train"))
 
 
@@ -123,7 +124,7 @@ def _signers(samples: Sequence[Sample], seed: int) -> list[str]:
 
 def _dealt(apart: Apart, samples: Sequence[Sample], place: Callable[[Sample], str]) -> Protocol:
     if apart == "signers" and (nameless := [sample.id for sample in samples if not sample.signer]):
-        log.warning(f"Left out {len(nameless):,} clips that have no signer: {some(nameless)}.")
+        log.warning(f"Left out {counted(len(nameless), 'clip')} with no signer: {some(nameless)}.")
         samples = [sample for sample in samples if sample.signer]
     splits = defaultdict(list)
     for sample in samples:

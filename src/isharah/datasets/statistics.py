@@ -15,7 +15,7 @@ class LabelStatistics(msgspec.Struct, frozen=True):
     sentences: int  # distinct label strings
     mean_length: float  # over those, not over clips
     vocabulary: int
-    singletons: float | None  # percent of the vocabulary that occurs once in the distinct sentences; train only
+    singletons: float | None  # percent of the vocabulary that occurs once in the distinct sentences; not dev or test
     oov: float | None  # percent of the vocabulary that train lacks; dev and test only
 
 

@@ -1,12 +1,10 @@
 """References and system outputs, in the forms that people hand them round."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from isharah.core.errors import InputError, raise_all, some
-from isharah.core.log import log
-from isharah.core.records import LABELS, Sample
+from isharah.core.records import Sample
 from isharah.core.text import clean, decode, split_glosses
 from isharah.datasets.importers import phoenix
 from isharah.datasets.importers.isharah import with_id_fields
@@ -32,6 +30,10 @@ class Transcripts:
 def read_transcripts(path: Path, reference: Transcripts | None = None, label: str = "gloss") -> Transcripts:
     """A table with that column, a zip holding one, STM, CTM, TRN, our JSON, or text with one sentence a line."""
     source, content = _unzipped(path) if path.suffix.lower() == ".zip" else (str(path), path.read_bytes())
+    return _checked(_parse(content, source, reference, label))
+
+
+def _parse(content: bytes, source: str, reference: Transcripts | None, label: str) -> Transcripts:
     suffix = Path(source).suffix.lower()
     if not content:
         raise InputError(f"{source} is empty.")
@@ -39,14 +41,17 @@ def read_transcripts(path: Path, reference: Transcripts | None = None, label: st
         raise InputError(f"{source} holds glosses. Text is scored from a table, or from a sentence a line.")
     if suffix == ".stm":
         segments = nist.parse_stm(decode(content, source), source)
-        return _checked(Transcripts(source, nist.scored(segments), segments=segments))
+        return Transcripts(source, nist.scored(segments), segments=segments)
     if suffix == ".ctm":
         samples = nist.parse_ctm(decode(content, source), source, reference.segments if reference else None)
-        return _checked(Transcripts(source, samples))
+        return Transcripts(source, samples)
     if suffix == ".trn":
-        return _checked(Transcripts(source, nist.parse_trn(decode(content, source), source)))
+        return Transcripts(source, nist.parse_trn(decode(content, source), source))
     if suffix in (".json", ".jsonl"):
-        return _checked(Transcripts(source, parse_predictions(content, source)))
+        samples = parse_predictions(content, source)
+        if label == "text" and all(sample.text is None for sample in samples):
+            raise InputError(f"{source} holds no text, which only a translator gives. Score it without --text.")
+        return Transcripts(source, samples)
     problems: list[str] = []
     try:
         table = parse_table(content, source, phoenix.KEYS, problems)
@@ -55,72 +60,13 @@ def read_transcripts(path: Path, reference: Transcripts | None = None, label: st
     except NoHeaderError:
         if suffix in TABLE_SUFFIXES:
             raise
-        return _checked(_lines(decode(content, source), source))
+        return _lines(decode(content, source), source)
     table = phoenix.labels(table) if phoenix.is_labels(table) else table
     table.require("id")
     table.require(label)
     samples = [with_id_fields(sample) for sample in row_samples(table, problems).values()]
     raise_all(source, problems)
-    return _checked(Transcripts(source, samples, blank_is_unlabelled=True))
-
-
-def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
-    """The hypothesis for each of the reference's ids. Any that is missing or extra is an error."""
-    if not (reference.has_ids and hypothesis.has_ids):
-        return _by_position(reference, hypothesis)
-    given = {sample.id: sample for sample in hypothesis.samples}
-    expected = {sample.id if sample.id in given else sample.original_id: sample.id for sample in reference.samples}
-    faults = []
-    if missing := [each for each in expected if each not in given]:
-        hint = (
-            " (in a CTM, give a clip with no output the word [EMPTY])"
-            if hypothesis.source.lower().endswith(".ctm")
-            else ""
-        )
-        faults.append(f"lacks {len(missing):,} ids of {reference.source}: {some(missing)}{hint}")
-    if extra := [each for each in given if each not in expected]:
-        faults.append(f"has {len(extra):,} ids that {reference.source} lacks: {some(extra)}")
-    if {each.lstrip("0") for each in missing} & {each.lstrip("0") for each in extra}:
-        faults.append("some differ only in leading zeros, which a spreadsheet drops unless the column is text")
-    if faults:
-        raise InputError(f"{hypothesis.source} {'; and '.join(faults)}.")
-    return {sample_id: given[key] for key, sample_id in expected.items()}
-
-
-def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
-    def keys(side: Transcripts) -> set[str]:
-        """Its ids, or whatever its lines start with that could be one."""
-        if side.has_ids:
-            return {sample.original_id for sample in side.samples}
-        firsts = (re.split("[,;]", sample.gloss[0])[0] for sample in side.samples if sample.gloss)
-        return {first for first in firsts if reference.has_ids or hypothesis.has_ids or re.search(r"(^|[_-])\d", first)}
-
-    lines = [side for side in (reference, hypothesis) if not side.has_ids]
-    if keys(reference) == keys(hypothesis) and len(keys(reference)) == len(reference.samples) > 1:
-        raise InputError(f"The lines of {lines[0].source} seem to start with ids. Make it a table of 'id' and 'gloss'.")
-    ours, theirs = reference.samples, hypothesis.samples
-    count = min(len(ours), len(theirs))
-    longer = reference if len(ours) > count else hypothesis
-    if len(ours) != len(theirs) and (longer.has_ids or any(sample.gloss for sample in longer.samples[count:])):
-        raise InputError(
-            f"{reference.source} has {len(ours):,} sentences but {hypothesis.source} has {len(theirs):,}. "
-            "Text without ids is matched line by line, blank lines included."
-        )
-    if len(lines) == 1:
-        log.info(f"{lines[0].source} has no ids, so its lines are matched with the clips in order.")
-    return {sample.id: theirs[at] if at < count else Sample(sample.id) for at, sample in enumerate(ours)}
-
-
-def labelled(reference: Transcripts, label: str = "gloss") -> list[Sample]:
-    """The samples that can be scored."""
-    blank = [each.id for each in reference.samples if reference.blank_is_unlabelled and not getattr(each, label)]
-    if len(blank) == len(reference.samples):
-        raise InputError(f"{reference.source} has no {LABELS[label]}, so there is nothing to score against.")
-    if blank:
-        log.warning(
-            f"{len(blank):,} clips of {reference.source} have no {LABELS[label]} and are not scored: {some(blank)}."
-        )
-    return [sample for sample in reference.samples if getattr(sample, label) or not blank]
+    return Transcripts(source, samples, blank_is_unlabelled=True)
 
 
 def read_sentences(path: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """Predictions as CSV, JSON or a challenge submission."""
 
+import io
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from isharah.core.errors import InputError
-from isharah.core.files import atomic, output_format
+from isharah.core.files import output_format, write_file
 from isharah.core.records import Prediction, Sample
 from isharah.core.text import clean, decode, split_glosses
 from isharah.formats.table import format_csv
@@ -46,15 +47,16 @@ def predictions_csv(predictions: Sequence[Prediction], *, verbatim: bool = False
 
 def write_predictions(path: Path, predictions: Sequence[Prediction], signature: str, split: str | None) -> None:
     """The suffix of `path` picks among CSV, JSON and a submission."""
-    with atomic(path) as draft:
-        if path.suffix.lower() == ".json":
+    match path.suffix.lower():
+        case ".json":
             content = msgspec.json.encode({"signature": signature, "predictions": predictions})
-            draft.write_bytes(msgspec.json.format(content, indent=1))
-        elif path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            write_file(path, msgspec.json.format(content, indent=1))
+        case ".zip":
+            with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
                 archive.writestr(_submission_member(path, split), predictions_csv(predictions, verbatim=True))
-        else:
-            draft.write_text(predictions_csv(predictions), encoding="utf-8")
+            write_file(path, packed.getvalue())
+        case _:
+            write_file(path, predictions_csv(predictions))
 
 
 def _submission_member(path: Path, split: str | None) -> str:

@@ -6,13 +6,14 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from isharah.core.errors import InputError, raise_all, some
 from isharah.core.log import log
-from isharah.core.text import clean, decode
+from isharah.core.text import clean, counted, decode
 from isharah.formats.workbook import read_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -58,14 +59,15 @@ def parse_table(
     columns = [name for name in header if name]
     raise_all(source, [f"the column '{name}' occurs twice" for name, count in Counter(columns).items() if count > 1])
     faults, rows, widths, nameless = {}, {}, [], 0
+    read_cell = lru_cache(maxsize=1 << 14)(_read_cell)  # labels recur, and then share one string
     for number, raw in lines:
-        cells = [_unescape(clean(cell)) for cell in raw]
+        cells = list(map(read_cell, raw))
         row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
         if any(cells[len(header) :]):
             faults[number] = "more cells than columns; put quotes round a cell that holds the separator"
         elif failed := _FAILED_FORMULAS.intersection(cells):
             faults[number] = f"a formula failed and left {some(failed)}"
-        elif delimiter and any(0 < cell.count("\n") * (len(header) - 1) == cell.count(delimiter) for cell in raw):
+        elif delimiter and any("\n" in cell and _holds_rows(cell, delimiter, len(header)) for cell in raw):
             faults[number] = "a quote seems to be left open, so that one cell takes in the next rows"
         elif any(name != cell.lower() for name, cell in row.items()):  # neither empty nor the header again
             rows[number] = row
@@ -75,9 +77,12 @@ def parse_table(
     if ends_mid_line and set(widths[:-1]) == {len(header)} and widths[-1] < len(header):
         faults[rows.popitem()[0]] = "the file ends in the middle of this row"
     if nameless:
-        log.warning(f"{source}: {nameless:,} rows have cells under no header, which are ignored.")
+        log.warning(f"{source}: cells under no header are ignored, in {counted(nameless, 'row')}.")
     found = [f"row {number}: {fault}" for number, fault in faults.items()]
-    raise_all(source, found) if problems is None else problems.extend(found)
+    if problems is None:
+        raise_all(source, found)
+    else:
+        problems.extend(found)
     return Table(source, columns, rows)
 
 
@@ -124,8 +129,15 @@ def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str]
     return headers[widest], readings[widest], None if is_workbook else widest
 
 
-def _unescape(cell: str) -> str:
+def _read_cell(raw: str) -> str:
+    """Cleaned, and without the apostrophe that `format_csv` puts before a formula."""
+    cell = clean(raw)
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """Whether a cell has just as many separators as its line breaks would have as rows of the table."""
+    return 0 < cell.count("\n") * (width - 1) == cell.count(delimiter)
 
 
 def _find_header(lines: _Lines, keys: Collection[str]) -> list[str] | None:

@@ -74,14 +74,13 @@ def judge(references: Sequence[Sample], hypotheses: Mapping[str, Glosses], clean
 def summarise(results: Sequence[Result], unit: Unit, cleanup: str | None, decoding: str | None = None) -> Score:
     errors = wer.total(result.errors for result in results)
     interval = _interval(results, [result.errors.wrong for result in results], unit)
-    parts = (
-        wer.SIGNATURE,
-        f"cleanup:{cleanup or 'none'}",
-        decoding,
-        f"resample:{unit}",
-        f"version:{__version__}",
-    )
-    return Score(errors.wer, *errors, len(results), interval, "|".join(filter(None, parts)))
+    signature = signature_of(f"{wer.SIGNATURE}|cleanup:{cleanup or 'none'}", decoding, unit)
+    return Score(errors.wer, *errors, len(results), interval, signature)
+
+
+def signature_of(metric: str, decoding: str | None, unit: Unit) -> str:
+    """All that a score depends on, to be quoted with it."""
+    return "|".join(filter(None, (metric, decoding, f"resample:{unit}", f"version:{__version__}")))
 
 
 def contrast(a: Sequence[Result], b: Sequence[Result], unit: Unit, cleanup: str | None) -> Comparison:

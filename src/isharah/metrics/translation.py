@@ -10,12 +10,11 @@ import regex
 from rapidfuzz import process
 from rapidfuzz.distance import Indel, LCSseq
 
-from isharah import __version__
 from isharah.core.errors import unknown
 from isharah.core.records import Sample
 from isharah.core.text import UNSPACED, Glosses
 from isharah.metrics.cleanup import TEXT_CLEANUPS
-from isharah.metrics.scoring import Interval, Result, Unit, groups_of
+from isharah.metrics.scoring import Interval, Result, Unit, groups_of, signature_of
 from isharah.metrics.uncertainty import Counts, pooled, resampled, swapped
 from isharah.metrics.wer import Errors, count_errors
 
@@ -81,8 +80,11 @@ class TextScorer:
     ) -> None:
         import sacrebleu  # a tenth of a second that scoring glosses shouldn't pay
 
-        choices = {"clean-up for text": (cleanup, TEXT_CLEANUPS), "tokeniser": (tokenize, get_args(Tokenize))}
-        for kind, (name, names) in {**choices, "form of ROUGE-L": (rouge, get_args(Rouge))}.items():
+        for kind, name, names in (
+            ("clean-up for text", cleanup, tuple(TEXT_CLEANUPS)),
+            ("tokeniser", tokenize, get_args(Tokenize)),
+            ("form of ROUGE-L", rouge, get_args(Rouge)),
+        ):
             if name is not None and name not in names:
                 raise unknown(kind, name, names)
         self.samples, self.rouge = samples, rouge
@@ -105,16 +107,15 @@ class TextScorer:
         return [Result(sample, *judged[sample.text or "", hypotheses[sample.id]]) for sample in self.samples]
 
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
-        return dict(
-            zip(METRICS, self._from_sums(np.sum([each.counts for each in results], 0)[None])[0].tolist(), strict=True)
-        )
+        sums = np.sum([each.counts for each in results], 0)
+        return dict(zip(METRICS, self._from_sums(sums[None])[0].tolist(), strict=True))
 
     def summarise(self, results: Sequence[Result], unit: Unit, decoding: str | None = None) -> TextScore:
         counts = _pooled(groups_of(results, unit, by_text=True), results)
         intervals = _intervals(self._from_sums(resampled(counts)), unit, len(counts))
-        parts = (self._signature, decoding, f"resample:{unit}", f"version:{__version__}")
+        signature = signature_of(self._signature, decoding, unit)
         figures: dict[str, Any] = self.scores(results)
-        return TextScore(**figures, clips=len(results), intervals=intervals, signature="|".join(filter(None, parts)))
+        return TextScore(**figures, clips=len(results), intervals=intervals, signature=signature)
 
     def contrast(self, a: Sequence[Result], b: Sequence[Result], unit: Unit) -> TextComparison:
         """A paired test of two systems' results on the same clips."""

@@ -35,7 +35,7 @@ class Errors(NamedTuple):
 
 
 def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
-    said, heard = list(map(_folded, reference)), list(map(_folded, hypothesis))
+    said, heard = list(map(folded, reference)), list(map(folded, hypothesis))
     cost = [[column * _INSERTION for column in range(len(heard) + 1)]]
     for word in said:
         above, row = cost[-1], [cost[-1][0] + _DELETION]
@@ -65,10 +65,22 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edi
 
 
 def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> Errors:
-    if tuple(reference) == tuple(hypothesis):
-        return Errors(0, 0, 0, len(reference))
-    kinds = [edit.kind for edit in align_words(reference, hypothesis)]
+    said, heard = _differing(reference, hypothesis)
+    if not (said and heard):
+        return Errors(0, len(said), len(heard), len(reference))
+    kinds = [edit.kind for edit in align_words(said, heard)]
     return Errors(kinds.count("substitution"), kinds.count("deletion"), kinds.count("insertion"), len(reference))
+
+
+def _differing(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """Both without the start and the end that they share, which take time to align and change no count."""
+    shorter = min(len(reference), len(hypothesis))
+    head = tail = 0
+    while head < shorter and reference[head] == hypothesis[head]:
+        head += 1
+    while head + tail < shorter and reference[-1 - tail] == hypothesis[-1 - tail]:
+        tail += 1
+    return reference[head : len(reference) - tail], hypothesis[head : len(hypothesis) - tail]
 
 
 def total(errors: Iterable[Errors]) -> Errors:
@@ -76,5 +88,6 @@ def total(errors: Iterable[Errors]) -> Errors:
 
 
 @lru_cache(maxsize=1 << 16)
-def _folded(word: str) -> str:
+def folded(word: str) -> str:
+    """Equal for words that count as a match."""
     return word.translate(_FOLD)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isharah.core.records import Poses
+from isharah.core.records import USUAL_FPS, Poses
 from isharah.core.text import Glosses, counted
 from isharah.metrics.scoring import Result, Score
 from isharah.metrics.translation import METRICS, TextScore, TextScorer
@@ -20,12 +20,14 @@ from isharah.reports.page import (
     bin_label,
     bin_width,
     direction,
+    is_category,
     number,
     ranking,
     write_page,
 )
 
 _LISTED = 200  # clips
+_COMMONEST = 12  # confusions, deletions and insertions
 _SKELETON_FRAMES = 150  # at most, for each clip
 _SKELETON_SIZE = 480  # of the canvas, in pixels
 
@@ -71,20 +73,15 @@ def write_errors(
     ]
     edits = [edit for alignment in alignments for edit in alignment]
     kinds = {kind: sum(edit.kind == kind for edit in edits) for kind in ("substitution", "deletion", "insertion")}
-    missed = ranking(
-        "Most often deleted",
-        "Occurrences.",
-        (str(each.reference) for each in edits if each.kind == "deletion"),
-    )
-    added = ranking(
-        "Most often inserted",
-        "Occurrences.",
-        (str(each.hypothesis) for each in edits if each.kind == "insertion"),
-    )
+    confused = Counter((each.reference, each.hypothesis) for each in edits if each.kind == "substitution")
+    lost_and_added = {
+        "Most often deleted": [each.reference for each in edits if each.reference and not each.hypothesis],
+        "Most often inserted": [each.hypothesis for each in edits if each.hypothesis and not each.reference],
+    }
     write_page(
         path,
         "translations.html" if scorer else "errors.html",
-        unit="words" if scorer else "glosses",
+        unit="word" if scorer else "gloss",
         metrics=METRICS,
         title=title,
         score=score,
@@ -92,18 +89,17 @@ def write_errors(
         wrong=len(wrong),
         clips=clips,
         breakdowns=list(_breakdowns(results, seen, scorer)),
-        confusions=Counter(
-            (each.reference, each.hypothesis) for each in edits if each.kind == "substitution"
-        ).most_common(12),
-        glosses=[chart._replace(bars=chart.bars[:12], note="Occurrences.") for chart in (missed, added) if chart.bars],
+        confusions=confused.most_common(_COMMONEST),
+        glosses=[ranking(name, "Occurrences.", words, _COMMONEST) for name, words in lost_and_added.items() if words],
     )
 
 
 def _breakdowns(
     results: Sequence[Result], seen: Set[Glosses | str] | None, scorer: TextScorer | None
 ) -> Iterator[Chart]:
-    def measure(group: list[Result]) -> float:
-        return scorer.scores(group)["chrf"] if scorer else total(each.errors for each in group).wer
+    def bar(label: str, group: list[Result]) -> Bar:
+        figure = scorer.scores(group)["chrf"] if scorer else total(each.errors for each in group).wer
+        return Bar(label, figure, f"{figure:.1f}", counted(len(group), "clip"))
 
     samples = [result.sample for result in results]
     groupings: dict[str, Sequence[str | None]] = {
@@ -120,19 +116,11 @@ def _breakdowns(
         for value, result in zip(values, results, strict=True):
             if value is not None and result.reference:
                 groups[value].append(result)
-        if groups and len(groups) <= max(MOST_BARS, len(results) // 2):  # not a comment or a second id
-            kept = sorted(sorted(groups, key=lambda value: -len(groups[value]))[: 2 * MOST_BARS], key=_in_order)
-            bars = [
-                Bar(
-                    value, (figure := measure(groups[value])), f"{figure:.1f}", f"{counted(len(groups[value]), 'clip')}"
-                )
-                for value in kept
-            ]
-            yield Chart(
-                f"{'chrF' if scorer else 'WER'} by {name}",
-                f"The {len(kept)} largest of {len(groups):,}." if len(kept) < len(groups) else "",
-                bars,
-            )
+        if groups and is_category(len(groups), len(results)):
+            largest = sorted(groups, key=lambda value: -len(groups[value]))[: 2 * MOST_BARS]
+            bars = [bar(value, groups[value]) for value in sorted(largest, key=_in_order)]
+            note = f"The {len(largest)} largest of {len(groups):,}." if len(largest) < len(groups) else ""
+            yield Chart(f"{'chrF' if scorer else 'WER'} by {name}", note, bars)
 
 
 def _binned(values: Sequence[str | None]) -> Sequence[str | None]:
@@ -165,7 +153,7 @@ def _skeleton(poses: Poses) -> dict[str, object] | None:
     placed = ((points - (low + high) / 2) / max((high - low).max(), 1e-6) * 0.9 + 0.5) * _SKELETON_SIZE
     return {
         "size": _SKELETON_SIZE,
-        "fps": (poses.fps or 30) / step,
+        "fps": (poses.fps or USUAL_FPS) / step,
         "lines": [(drawn.index(a), drawn.index(b), hand_of.get(a, 0)) for a, b in lines],
         "frames": np.nan_to_num(placed, nan=-1).astype(int).reshape(len(points), -1).tolist(),
     }

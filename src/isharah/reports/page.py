@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from isharah import __version__
 from isharah.core.files import write_file
+from isharah.core.text import counted
 
 MOST_BARS = 24
 
@@ -61,10 +62,15 @@ def histogram(title: str, note: str, values: Sequence[float], among: Sequence[fl
     )
 
 
-def ranking(title: str, note: str, values: Iterable[str]) -> Chart:
+def ranking(title: str, note: str, values: Iterable[str], most: int = MOST_BARS) -> Chart:
     counts = Counter(values)
-    cut = f" The {MOST_BARS} commonest of {len(counts):,}." if len(counts) > MOST_BARS else ""
-    return Chart(title, note + cut, [Bar(label, count, f"{count:,}") for label, count in counts.most_common(MOST_BARS)])
+    cut = f" The {most} commonest of {len(counts):,}." if len(counts) > most else ""
+    return Chart(title, note + cut, [Bar(label, count, f"{count:,}") for label, count in counts.most_common(most)])
+
+
+def is_category(distinct: int, total: int) -> bool:
+    """Whether an attribute's values recur enough for a chart, unlike a comment or a second id."""
+    return distinct <= max(MOST_BARS, total // 2)
 
 
 def direction(words: Iterable[str]) -> str:
@@ -84,4 +90,5 @@ def write_page(path: Path, template: str, **context: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    pages.filters["counted"] = counted
     write_file(path, pages.get_template(template).render(version=__version__, **context))

@@ -12,6 +12,20 @@ from isharah.metrics.scoring import Interval
 from isharah.metrics.translation import METRICS
 from isharah.reports.page import write_page
 
+_CSV_COLUMNS = (
+    "model",
+    "protocol",
+    "split",
+    "source",
+    "wer",
+    "low",
+    "high",
+    "seeds",
+    "parameters",
+    "minutes",
+    "signature",
+)
+
 
 class Cell(msgspec.Struct, frozen=True):
     model: str
@@ -94,11 +108,10 @@ def _notes(results: Results) -> list[str]:
     units = " or ".join(sorted({f"{cell.interval.resampled}s" for cell in results.cells if cell.interval}))
     measures = " and ".join(dict.fromkeys("Text scores" if cell.text else "WER" for cell in results.cells))
     notes = [f"{measures} in percent, the mean over {seeds} seed(s). Dev chose the weights."] if seeds else []
-    notes += (
-        [f"In brackets is the 95% interval from resampling {units}; it leaves out the spread between seeds."]
-        if units
-        else []
-    )
+    if units:
+        notes.append(
+            f"In brackets is the 95% interval from resampling {units}; it leaves out the spread between seeds."
+        )
     if any(cell.published for cell in results.cells):
         notes.append(
             "Published rows are from Tables 4 and 5 of Alyami et al. (arXiv 2506.03615) and were not measured here. "
@@ -117,20 +130,8 @@ def _latex(results: Results) -> str:
 
 
 def _csv(results: Results) -> str:
-    header = (
-        "model",
-        "protocol",
-        "split",
-        "source",
-        "wer",
-        "low",
-        "high",
-        "seeds",
-        "parameters",
-        "minutes",
-        "signature",
-        *(text_scores := METRICS if any(cell.text for cell in results.cells) else ()),
-    )
+    text_scores = list(METRICS) if any(cell.text for cell in results.cells) else []
+    header = [*_CSV_COLUMNS, *text_scores]
     rows = [
         (
             *(cell.model, cell.protocol, cell.split, "published" if cell.published else "measured", cell.wer),

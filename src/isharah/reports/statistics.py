@@ -8,7 +8,7 @@ from isharah.core.records import Sample
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset
 from isharah.datasets.statistics import SplitStatistics, words_of
-from isharah.reports.page import MOST_BARS, Bar, Chart, histogram, number, ranking, write_page
+from isharah.reports.page import MOST_BARS, Bar, Chart, histogram, is_category, number, ranking, write_page
 
 _SPLIT_ROWS = {"clips": "Clips", "signers": "Signers", "frames": "Frames", "hours": "Hours"}
 _LABEL_ROWS = {
@@ -91,8 +91,7 @@ def _vocabulary(samples: Sequence[Sample]) -> Iterator[Chart]:
     if topics:
         largest = sorted(topics.items(), key=lambda item: -len(item[1]))[:MOST_BARS]
         bars = [
-            Bar(topic, len(own), f"{len(own):,}", f"{counted(len(set().union(*own)), 'gloss')}")
-            for topic, own in largest
+            Bar(topic, len(own), f"{len(own):,}", counted(len(set().union(*own)), "gloss")) for topic, own in largest
         ]
         yield Chart("Topics", "Clips, and how many different glosses they use.", bars)
 
@@ -112,5 +111,5 @@ def _attributes(samples: Sequence[Sample]) -> Iterator[Chart]:
         title = name.replace("_", " ").capitalize()
         if len(numbers) == len(values) and (name == "age" or len(set(numbers)) > MOST_BARS):
             yield histogram(title, note, numbers)
-        elif len(set(values)) <= max(MOST_BARS, len(values) // 2):  # not a comment or a second id
+        elif is_category(len(set(values)), len(values)):
             yield ranking(title, note, values)

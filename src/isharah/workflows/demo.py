@@ -47,14 +47,9 @@ def demo(out: StrPath = "isharah-demo", *, force: bool = False) -> Demo:
     refuse_overwrite(out, force, holding=("SYNTHETIC.txt", "corpus", "dataset", "run", "report.html"))
     log.info("Generating a small corpus of synthetic signers.")
     with atomic(out) as draft:
-        write_corpus(draft / "corpus")
+        _write_corpus(draft / "corpus")
         (draft / "SYNTHETIC.txt").write_text(NOTICE + "\n", encoding="utf-8")
-    table, dataset, run, report = (
-        out / "corpus" / "clips.csv",
-        out / "dataset",
-        out / "run",
-        out / "report.html",
-    )
+    table, dataset, run, report = out / "corpus" / "clips.csv", out / "dataset", out / "run", out / "report.html"
     import_dataset(table, dataset, layout="isharah86", fps=FPS, language="ar")
     score = evaluate(train(dataset, run, epochs=_EPOCHS), dataset, html=report)
     commands = (
@@ -65,21 +60,20 @@ def demo(out: StrPath = "isharah-demo", *, force: bool = False) -> Demo:
     return Demo(score, [shlex.join(map(str, ("isharah", *command))) for command in commands])
 
 
-def write_corpus(folder: Path, sentences_each: int = _SENTENCES_EACH, seed: int = 0) -> Path:
-    """Write keypoint files and the table that lists them, whose path is returned."""
+def _write_corpus(folder: Path) -> None:
+    """Keypoint files, and the table that lists them."""
     sentences = _sentences()
-    signers = SyntheticSigners((gloss for glosses, *_ in sentences for gloss in glosses), seed, frames_per_sign=20)
-    rng = np.random.default_rng(seed)
+    signers = SyntheticSigners((gloss for glosses, *_ in sentences for gloss in glosses), frames_per_sign=20)
+    rng = np.random.default_rng(0)
     (folder / "poses").mkdir(parents=True)
     rows: list[tuple[object, ...]] = [("id", "signer", "sentence", "split", "topic", "gloss", "text", "pose")]
     for number, split in enumerate(_SIGNERS, 1):
         signer = f"synthetic-{number:02}"
-        for sentence in sorted(rng.choice(len(sentences), sentences_each, replace=False)):
+        for sentence in sorted(rng.choice(len(sentences), _SENTENCES_EACH, replace=False)):
             (glosses, text, topic), clip = sentences[sentence], f"{signer}_{sentence:03}"
             np.save(folder / "poses" / f"{clip}.npy", signers.perform(glosses, signer))
             rows.append((clip, signer, sentence, split, topic, " ".join(glosses), text, f"poses/{clip}.npy"))
     (folder / "clips.csv").write_text(format_csv(rows), encoding="utf-8")
-    return folder / "clips.csv"
 
 
 def _sentences() -> list[tuple[list[str], str, str]]:

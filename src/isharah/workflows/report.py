@@ -1,10 +1,11 @@
 """Gathering what an error report shows of the worst clips."""
 
 import tempfile
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from isharah.core.errors import InputError
+from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.log import log
 from isharah.core.records import Video
 from isharah.core.text import Glosses
@@ -13,6 +14,14 @@ from isharah.metrics.scoring import Result, Score
 from isharah.metrics.translation import TextScore, TextScorer
 
 _ILLUSTRATED = 12  # clips
+
+
+def check_report_options(html: StrPath | None, video: bool, force: bool, inputs: Iterable[object] = ()) -> None:
+    """Before the work, refuse a report that can't be written, and say if video has no report to go in."""
+    if html:
+        refuse_overwrite(Path(html), force, inputs=inputs)
+    elif video:
+        log.warning("--video puts clips in the report, so it does nothing without --html FILE.")
 
 
 def write_error_report(

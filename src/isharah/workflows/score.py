@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from isharah.core.errors import InputError
-from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.files import StrPath
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset, Protocol, is_dataset, load_dataset
-from isharah.datasets.transcripts import Transcripts, labelled, matched, read_transcripts
+from isharah.datasets.pairing import labelled, matched
+from isharah.datasets.transcripts import Transcripts, read_transcripts
 from isharah.metrics.scoring import Comparison, Result, Score, Unit, contrast, judge, summarise
 from isharah.metrics.translation import Rouge, TextComparison, TextScore, TextScorer, Tokenize
-from isharah.workflows.report import write_error_report
+from isharah.workflows.report import check_report_options, write_error_report
 
 _ENOUGH_SIGNERS = 5  # with fewer, a bootstrap over signers gives far too narrow an interval
 
@@ -35,8 +36,7 @@ def score(
     With `text`, the BLEU, ROUGE-L and chrF of its text. `html` is where to write an error report,
     which shows signers' video only if `video` is true.
     """
-    if html:
-        refuse_overwrite(Path(html), force, inputs=(reference, hypothesis))
+    check_report_options(html, video, force, inputs=(reference, hypothesis))
     truth = Reference(reference, protocol, split, cleanup, text, tokenize, rouge)
     results = truth.judge(truth.read(Path(hypothesis)))
     summary = truth.summarise(results, resample)

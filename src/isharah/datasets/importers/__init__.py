@@ -8,7 +8,7 @@ from pathlib import Path
 from isharah.core.errors import InputError, raise_all, some
 from isharah.core.files import StrPath, atomic, refuse_overwrite
 from isharah.core.log import log
-from isharah.core.text import clean
+from isharah.core.text import clean, counted
 from isharah.datasets.dataset import CONTENTS, Dataset
 from isharah.datasets.importers import csl_daily, isharah, phoenix, table, timelines
 from isharah.datasets.importers.poses import read_poses
@@ -64,15 +64,21 @@ def import_dataset(
     if not labels.samples and not labels.problems:
         raise InputError(f"{origin} lists no clips.")
     attach_videos(labels, labels.media_root)
+    labels.language = language or labels.language
     with atomic(out) as draft:
-        dataset = Dataset.create(draft, list(labels.samples.values()), language or labels.language)
-        dataset.add_protocols(labels.protocols)
-        dataset.keypoints.add(read_poses(labels, [Path(path) for path in poses]))
+        _write(labels, [Path(path) for path in poses], draft)
         raise_all(origin, labels.problems)
+    dataset = Dataset(out)
     bare = [each.id for each in dataset.samples.values() if not each.video and each.id not in dataset.keypoints]
     if 0 < len(bare) < len(dataset):
-        log.warning(f"{len(bare):,} clips have neither keypoints nor video: {some(bare)}.")
-    return Dataset(out)
+        log.warning(f"Found neither keypoints nor video for {counted(len(bare), 'clip')}: {some(bare)}.")
+    return dataset
+
+
+def _write(source: Source, pickles: Sequence[Path], folder: Path) -> None:
+    dataset = Dataset.create(folder, list(source.samples.values()), source.language)
+    dataset.add_protocols(source.protocols)
+    dataset.keypoints.add(read_poses(source, pickles))
 
 
 def _read(path: Path, media: Path | None, options: timelines.Options) -> Source:

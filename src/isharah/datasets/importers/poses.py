@@ -9,6 +9,7 @@ from isharah.core.extents import Extent
 from isharah.core.layouts import HOLISTIC, ISHARAH86, LAYOUTS, OPENPOSE67, Layout
 from isharah.core.log import log, track
 from isharah.core.records import Poses
+from isharah.core.text import counted
 from isharah.datasets.importers.isharah import numbered_clips
 from isharah.datasets.importers.source import Media, Source, locate
 from isharah.datasets.keypoints import digest_of
@@ -21,20 +22,20 @@ def read_poses(source: Source, pickles: Sequence[Path]) -> Iterator[tuple[str, P
     """Yield the keypoints of each sample that has any. What can't be read goes to `source.problems`."""
     pickled = _index_pickles(source, pickles)
     read_file = lru_cache(maxsize=1)(read_keypoint_file)  # a long recording holds many clips in a row
-    for sample_id in track(source.samples, len(source.samples), "Reading keypoints"):
+    in_files = {sample_id for sample_id, media in source.media.items() if media.pose}
+    wanted = [sample_id for sample_id in source.samples if sample_id in in_files or sample_id in pickled]
+    for sample_id in track(wanted, len(wanted), "Reading keypoints"):
         media = source.media.get(sample_id) or Media(sample_id)
         try:
             if media.pose:
                 origin = locate(media.pose, source.folder)
                 poses = read_file(origin)
-            elif sample_id in pickled:
+            else:
                 pickle, key = pickled[sample_id]
                 origin, keypoints = pickle.path, pickle.read(key)
                 if keypoints is None:
                     continue
                 poses = Poses(keypoints)
-            else:
-                continue
             with about(origin):
                 source.layout = source.layout or _layout_of(poses, source.folder)
                 keypoints, fps = poses.as_layout(source.layout), poses.fps or source.fps
@@ -58,7 +59,7 @@ def _index_pickles(source: Source, paths: Sequence[Path]) -> dict[str, tuple[Key
         if not keys:
             raise InputError(f"{path} has none of the labels' ids. Its keys are: {some(pickle.ids) or 'none'}.")
         if unused := len(pickle.ids) - len(keys):
-            log.info(f"{path}: {unused:,} clips are not listed in the labels, and were not imported.")
+            log.info(f"{path}: left out {counted(unused, 'clip')} that the labels don't list.")
         for sample_id, key in keys.items():
             earlier, earlier_key = found.setdefault(sample_id, (pickle, key))
             if earlier is not pickle and not _same(earlier, earlier_key, pickle, key):
@@ -79,13 +80,13 @@ def _layout_of(poses: Poses, folder: Path) -> Layout:
             (known for known in (HOLISTIC, OPENPOSE67, ISHARAH86) if offered >= set(known.points)),
             poses.layout,
         )
-    beside = [find_layout(str(path)) for path in folder.glob("layout.toml")]
-    count = poses.keypoints.shape[1]
-    for layout in beside or LAYOUTS.values():
-        if beside or len(layout) == count:
-            log.info(f"Taking the keypoints to have the layout {layout}; --layout chooses another.")
-            return layout
-    raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")
+    count, beside = poses.keypoints.shape[1], folder / "layout.toml"
+    by_size = {len(known): known for known in LAYOUTS.values()}
+    layout = find_layout(str(beside)) if beside.is_file() else by_size.get(count)
+    if layout is None:
+        raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")
+    log.info(f"Taking the keypoints to have the layout {layout}; --layout chooses another.")
+    return layout
 
 
 def _span(media: Media, frames: int, fps: float | None) -> tuple[int, int]:

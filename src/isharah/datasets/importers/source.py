@@ -4,18 +4,32 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from isharah.core.layouts import Layout
+from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.core.text import clean
+from isharah.core.text import clean, spelling_key
 from isharah.datasets.dataset import Protocol
 from isharah.formats.table import Table
 
 OWN_COLUMNS = frozenset(("id", "gloss", "text", "signer", "sentence", "split", "video", "pose", "start", "end"))
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_AMOUNT = re.compile(r"[-+]?\d[\d.,:\u066b\u066c ]*%?")
+# What spreadsheets and people call a row of totals, in the languages of the known corpora.
+_TOTAL_NAMES = frozenset(
+    spelling_key(name)
+    for names in (
+        ("total", "totals", "grand total", "sum"),
+        ("المجموع", "الإجمالي"),
+        ("summe", "gesamt", "ergebnis"),
+        ("合计", "总计", "汇总"),
+    )
+    for name in names
+)
 
 
-@dataclass(frozen=True)
-class Media:
+class Media(NamedTuple):
     """The files that a source names for a sample, not yet checked."""
 
     where: str  # the row, for messages
@@ -41,20 +55,34 @@ class Source:
 
 
 def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int, Sample]:
-    """The sample of each row, by row number. Rows with a missing or repeated id go to `problems`."""
+    """The sample of each row but one of totals, by row number. Rows with a missing or repeated id go to `problems`."""
     samples: dict[int, Sample] = {}
     first_row: dict[str, int] = {}
+    totals = _totals_row(table)
     for number, row in table.rows.items():
         sample_id = row.get("id")
-        if sample_id is None:
+        if number == totals:
+            log.warning(f"{table.source}: row {number} is taken for a row of totals, and left out.")
+        elif sample_id is None:
             problems.append(f"{label}row {number}: the id is empty")
-        elif re.fullmatch(r"\d([.,]\d+)?E\+\d\d", sample_id):
+        elif _ROUNDED.fullmatch(sample_id):
             problems.append(f"{label}row {number}: a spreadsheet rounded the id to {sample_id}; make the column text")
         elif first_row.setdefault(sample_id, number) != number:
             problems.append(f"{label}row {number}: the id '{sample_id}' is already in row {first_row[sample_id]}")
         else:
             samples[number] = row_sample(sample_id, row)
     return samples
+
+
+def _totals_row(table: Table) -> int | None:
+    """The last row's number, if it holds a word such as 'Total' in place of an id, and otherwise just numbers."""
+    if len(table.rows) < 2:
+        return None
+    number = max(table.rows)
+    cells = dict(table.rows[number])
+    name = cells.pop("id" if "id" in cells else table.columns[0], "")
+    is_named = spelling_key(name).rstrip(": ") in _TOTAL_NAMES
+    return number if is_named and cells and all(map(_AMOUNT.fullmatch, cells.values())) else None
 
 
 def row_sample(sample_id: str, row: Mapping[str, str]) -> Sample:

@@ -23,7 +23,7 @@ def read(path: Path) -> Source:
     table = read_table(path, problems=source.problems)
     if re.match(r"(\d+[.:][\d.:]+ ){2}", " ".join(table.columns)):  # a row of a segment list, with the name ID
         raise NoHeaderError(f"{path} has no header row with a column 'id'.")
-    for column in OWN_COLUMNS.difference(table.columns):
+    for column in sorted(OWN_COLUMNS.difference(table.columns)):
         for near in get_close_matches(column, set(table.columns) - OWN_COLUMNS, n=1, cutoff=0.8):
             log.warning(f"{path}: the column '{near}' is kept as an attribute. Did you mean '{column}'?")
     splits = defaultdict(list)
@@ -35,7 +35,8 @@ def read(path: Path) -> Source:
         elif "split" in row:
             source.problems.append(f"{where}: the split '{row['split']}' is not train, dev or test")
         try:
-            start, end = (parse_seconds(row[edge]) if edge in row else None for edge in ("start", "end"))
+            start = parse_seconds(row["start"]) if "start" in row else None
+            end = parse_seconds(row["end"]) if "end" in row else None
             if end is not None and end <= (start or 0):
                 raise InputError(f"the end ({end:g} s) is not after the start ({start or 0:g} s)")
             source.media[sample.id] = Media(where, row.get("video"), row.get("pose"), start, end)

@@ -10,12 +10,11 @@ from msgspec.structs import replace
 
 from isharah.core.errors import some
 from isharah.core.log import log
-from isharah.core.records import Span
+from isharah.core.records import LABELS, Span
 from isharah.core.text import clean
 from isharah.formats.elan import Tier
 from isharah.formats.timeline import CUT_AS, glossed_sentence
 
-LABELS = ("gloss", "text")
 _LONGEST_SENTENCE = 60  # seconds
 _NEVER = 1e9  # seconds; stands in for an open end, to keep arithmetic finite
 
@@ -55,7 +54,7 @@ def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Lab
         bare = [clip.label for clip, row in zip(clips, rows, strict=True) if clip.label and "gloss" not in row]
         if bare and known and not glosses:
             log.warning(f"{path}: no glosses are known for the sentences {some(bare)}. List them in --sentences.")
-    for column, labels in zip(LABELS, (glosses, spans[roles.text or ""]), strict=True):
+    for column, labels in (("gloss", glosses), ("text", spans[roles.text or ""])):
         within, outside = _share_out([span for span in labels if span.label], clips)
         for row, own in zip(rows, within, strict=True):
             row |= {column: " ".join(own)} if own else {}

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from isharah.core.errors import InputError, raise_all, some, unknown
 from isharah.core.log import log, track
-from isharah.core.records import Span
+from isharah.core.records import LABELS, Span
 from isharah.core.text import clean
 from isharah.datasets.importers.source import Media, Source, row_sample, row_samples
-from isharah.datasets.importers.tiers import LABELS, Labels, Roles, clips_of
+from isharah.datasets.importers.tiers import Labels, Roles, clips_of
 from isharah.formats.elan import Annotations, Link, Tier, read_elan
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.losslesscut import read_segments
@@ -45,14 +45,17 @@ def read(origin: Path, media: Path | None, options: Options) -> Source:
     for path, (tiers, links) in files.items():
         clips = clips_of(path, tiers, _with_defaults(options.roles, path, tiers), options.sentences)
         recording, offset = recordings.find(path, links)
-        empty += [] if clips else [path.name]
-        unfound += [] if recording else [path.name]
+        if not clips:
+            empty.append(path.name)
+        if not recording:
+            unfound.append(path.name)
         relative = path.relative_to(source.folder)
         name = clean("_".join([*relative.parts[:-1], recording_name(path)]))
+        in_file = f"{relative}: " if origin.is_dir() else ""
         for number, clip in enumerate(clips, 1):
-            where = f"{relative}: " * origin.is_dir() + f"the clip at {clip.start:g} s"
             sample_id = name if len(clips) == 1 else f"{name}_{number:03}"
-            _add(source, sample_id, Span(clip.start + offset, clip.end + offset, where, clip.tags), recording)
+            shifted = Span(clip.start + offset, clip.end + offset, clip.label, clip.tags)
+            _add(source, sample_id, shifted, recording, f"{in_file}the clip at {clip.start:g} s")
     if media and len(unfound) == len(files):
         raise InputError(f"{media} has no recording named like {some(unfound, 1)}, or like one that it links.")
     if unfound and source.samples:
@@ -62,17 +65,16 @@ def read(origin: Path, media: Path | None, options: Options) -> Source:
     return source
 
 
-def _add(source: Source, sample_id: str, clip: Span, recording: Path | None) -> None:
-    """The clip's label says where it is, for messages."""
+def _add(source: Source, sample_id: str, clip: Span, recording: Path | None, where: str) -> None:
     if sample_id in source.samples:
-        source.problems.append(f"{clip.label}: its id '{sample_id}' is taken by {source.media[sample_id].where}")
+        source.problems.append(f"{where}: its id '{sample_id}' is taken by {source.media[sample_id].where}")
     elif not 0 <= clip.start < clip.end:
-        source.problems.append(f"{clip.label}: it has no length, or starts before the recording")
+        source.problems.append(f"{where}: it has no length, or starts before the recording")
     else:
         source.samples[sample_id] = row_sample(sample_id, clip.tags)
         file = str(recording.resolve()) if recording else None
         video, pose = (None, file) if recording and recording.suffix.lower() in KEYPOINT_SUFFIXES else (file, None)
-        source.media[sample_id] = Media(clip.label, video, pose, clip.start, clip.end if clip.end < math.inf else None)
+        source.media[sample_id] = Media(where, video, pose, clip.start, clip.end if clip.end < math.inf else None)
 
 
 def _read_folder(folder: Path) -> dict[Path, Annotations]:
