@@ -109,6 +109,15 @@ def models(options, work: Path, scale: int) -> None:
         "--force",
         python=lambda: api.train(dataset, work / "once", epochs=1, force=True),
     )
+    rows = (
+        (at, " ".join(label), folder / f"{at}.npy", "train" if at % 5 else "test") for at, label in enumerate(sentences)
+    )
+    api.import_dataset(table(work / "clips.csv", "id gloss pose split", rows), split := work / "split", force=True)
+    measure(
+        clips,
+        *("benchmark", split, work / "table", "--models", "pose", "--epochs", "1", "--force"),
+        python=lambda: api.benchmark(split, work / "table", models=["pose"], epochs=1, force=True),
+    )
     measure(clips, "evaluate", run, dataset, python=lambda: api.evaluate(model, dataset))
     measure(
         clips,

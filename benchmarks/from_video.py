@@ -5,14 +5,21 @@ holistic  a run that knows Holistic's keypoints of phoenix-clips reads the same 
           --holistic is the folder that `tracker.py --save` wrote
 rates     that run reads a quarter of those videos, re-encoded at 30 and at 60 frames/s
 long      peak memory while extracting a 30-minute 1080p recording
+cores     extracting one recording of a minute on one core and on all, and how far the two results are apart
 """
 
+import os
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
 
 import av
+import numpy as np
 from common import isharah, parser, report, workspace
 
+from isharah.core.launch import own_cores
+from isharah.formats.keypoint_file import read_keypoint_file
 from isharah.formats.table import format_csv, read_table
 
 
@@ -117,8 +124,25 @@ def long(options, work: Path) -> None:
     )
 
 
+def cores(options, work: Path) -> None:
+    takes = (frame for clip in sorted((options.data / "msl4emergency/clips").iterdir()) for frame in decode(clip))
+    encode(work / "minute.mp4", list(islice(takes, 60 * 30)), 30)
+    seconds, points = {}, {}
+    for name, count in (("one", 1), ("all", own_cores())):
+        with patch.dict(os.environ, LOKY_MAX_CPU_COUNT=str(count)):
+            seconds[name] = isharah("extract", work / "minute.mp4", "--out", work / name, "--force").seconds
+        points[name] = read_keypoint_file(work / name / "minute.pose").keypoints
+    report(
+        "cores",
+        **seconds,
+        ratio=seconds["one"] / seconds["all"],
+        found_by_one_only=float(np.mean(np.isnan(points["one"]) != np.isnan(points["all"]))),
+        mean_pixels_apart=float(np.nanmean(np.linalg.norm(points["one"] - points["all"], axis=2))),
+    )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (isl, holistic, rates, long)}
+    parts = {part.__name__: part for part in (isl, holistic, rates, long, cores)}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="+", choices=parts)
     arguments.add_argument("--holistic", type=Path)

@@ -2,6 +2,8 @@ import csv
 import json
 import logging
 import os
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -152,3 +154,40 @@ def encode():
         return path
 
     return encode
+
+
+# Runs a command, optionally with one process interrupted at a step, and saves each process's last weights.
+LAUNCHED = """
+import os, signal, sys
+from isharah.cli import main
+from isharah.inference.run import write_tensors
+from isharah.training.trainer import Trainer
+
+real_step = Trainer.step
+
+def step(self, batches):
+    if (os.environ["RANK"], str(self.state.step)) == ("1", os.environ["STOP_AT"]):
+        signal.raise_signal(signal.SIGINT)
+    loss = real_step(self, batches)
+    write_tensors(self.run.path.with_suffix("." + os.environ["RANK"]), self.model.network.state_dict())
+    return loss
+
+Trainer.step = step
+main()
+"""
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Runs a command as two CPU processes."""
+    (tmp_path / "script.py").write_text(LAUNCHED)
+
+    def run(*args, stop_at=None):
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+        local = ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+        environment = {**os.environ, "STOP_AT": str(stop_at), "CUDA_VISIBLE_DEVICES": ""}
+        environment |= {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+        command = [*torchrun, *local, tmp_path / "script.py", *map(str, args)]
+        return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
+
+    return run

@@ -162,3 +162,13 @@ def test_all_stages_run_and_a_run_stopped_in_each_ends_the_same(name, mbart, vid
     torch.testing.assert_close(*(read_tensors(each.run.weights_file) for each in (model, resumed)), atol=0, rtol=0)
     assert isinstance(resumed.predict(videos.samples["0"].video.path).text, str)
     assert (isharah.evaluate(resumed, videos, split="dev").wer is None) == (name == "gfslt-vlp")
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_two_processes_keep_equal_weights_through_the_stages(name, mbart, videos, tmp_path, launch):
+    settings = [f"--set={key}={value}" for key, value in (TINY | SIZES[name] | {"language_model": mbart}).items()]
+    done = launch("train", videos.path, tmp_path / "run", "--model", name, "--epochs", 4, *settings)
+    assert done.returncode == 0, done.stderr
+    weights = [name for name, _ in isharah.load_model(tmp_path / "run").network.named_parameters()]
+    first, second = (read_tensors(tmp_path / f"run.{rank}") for rank in (0, 1))
+    assert [name for name in weights if not torch.equal(first[name], second[name])] == []

@@ -105,7 +105,7 @@ def test_a_submission_has_every_original_id(model, clip, tmp_path, cli):
     (tmp_path / "test.pkl").write_bytes(pickle.dumps({2: {"keypoints": np.nan_to_num(clip)}}))
     cli("import", tmp_path, tmp_path / "dataset", "--poses", tmp_path / "test.pkl")
     done = cli("predict", model.run.path, tmp_path / "dataset", "--out", tmp_path / "test.zip")
-    assert "1 clips have no keypoints" in done.err
+    assert "1 clip with no keypoints" in done.err
     with zipfile.ZipFile(tmp_path / "test.zip") as archive:
         assert archive.namelist() == ["test.csv"]
         assert archive.read("test.csv").decode() == f"id,gloss\n1,\n2,{' '.join(SENTENCE)}\n"

@@ -141,7 +141,7 @@ class Trainer:
                 loss = self.step(batches)
                 if not state.batch or state.step % _LOG_STEPS == 0 or state.progress >= 1:
                     self._log(metrics, loss=loss, learning_rate=self.learner.learning_rate)
-                if self.dev and judge and state.progress * self._checks >= state.checks + 1:
+                if self.dev and judge and state.progress >= min(1, (state.checks + 1) / self._checks):
                     self._check_dev(metrics, judge)
                 best = "" if state.best is None else f", dev {judge} {state.best:.1f}"
                 update(state.progress, f"epoch {state.epochs_begun}, loss {loss:.2f}{best}")
@@ -192,7 +192,7 @@ class Trainer:
 
     def _check_dev(self, metrics: MetricsLog, judge: str) -> None:
         state = self.state
-        state.checks = int(state.progress * self._checks)
+        state.checks = max(state.checks + 1, int(state.progress * self._checks))
         minutes = self.recipe.minutes
         if (
             minutes

@@ -8,7 +8,7 @@ from isharah.core.errors import InputError, some, unknown
 from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
 from isharah.core.log import log, track
 from isharah.core.records import Prediction, with_default_fps
-from isharah.core.text import clean, steps_needed
+from isharah.core.text import clean, counted, steps_needed
 from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.formats.table import format_csv
 from isharah.formats.timeline import TIMELINE_SUFFIXES
@@ -68,7 +68,7 @@ def align(
             signs = [sign for sign in model.signs(reading, sample.gloss) if gloss in (None, sign.gloss)]
             aligned.append(Prediction([sign.gloss for sign in signs], sample.id, signs=signs))
     if failed:
-        log.warning(f"Left out {len(failed):,} clips that show too little signing for their labels: {some(failed)}.")
+        log.warning(f"Left out {counted(len(failed), 'clip')} with too little signing for the label: {some(failed)}.")
     if timelines:
         timelines.write(aligned)
     elif out:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.files import StrPath
 from isharah.core.launch import rank
 from isharah.core.records import Sample
 from isharah.core.text import Glosses
@@ -16,7 +16,7 @@ from isharah.metrics.scoring import Score, Unit
 from isharah.metrics.translation import Rouge, TextScore, TextScorer, Tokenize, nearest
 from isharah.metrics.wer import count_errors, total
 from isharah.workflows.predict import open_model, predict_samples
-from isharah.workflows.report import write_error_report
+from isharah.workflows.report import check_report_options, write_error_report
 from isharah.workflows.score import Reference
 
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ def evaluate(
 
     `html` is where to write an error report, which shows signers' video only if `video` is true.
     """
-    if html:
-        refuse_overwrite(Path(html), force, inputs=[sentences])
+    check_report_options(html, video, force, inputs=[sentences])
     dataset = load_dataset(dataset)
     dataset.split(split, protocol)  # torch takes seconds, so mistakes are caught before it
     listed = read_sentences(Path(sentences)) if sentences else None

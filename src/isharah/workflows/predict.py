@@ -133,7 +133,7 @@ def predict_samples(
             raise InputError(f"{fact}, so a score on them would mislead. Train on a protocol without them.")
         log.warning(f"{fact}.")
     if absent := [sample.id for sample in samples if sample.id not in store]:
-        log.warning(f"{len(absent):,} clips have no {store.holds}, so they get no glosses: {some(absent)}.")
+        log.warning(f"No glosses for {counted(len(absent), 'clip')} with no {store.holds}: {some(absent)}.")
     by_id = predict_stored(model, store, [sample.id for sample in present], sentences, timed=timed, fps=fps)
     return [by_id.get(sample.id) or Prediction([], sample.id, "" if model.translates else None) for sample in samples]
 
