@@ -31,7 +31,9 @@ SENTENCE = ["بيت", "B", "سوال"]
 @contextmanager
 def serving(model, token=None, **limits):
     listener, address = listen("127.0.0.1", 0)
-    running = uvicorn.Server(uvicorn.Config(app.create_app(model, Limits(**limits), token), log_level="error"))
+    served = app.create_app(model, Limits(**limits), token)
+    # By default both ends drop an idle connection after five seconds, so a request could be sent just as it closes.
+    running = uvicorn.Server(uvicorn.Config(served, log_level="error", timeout_keep_alive=3600))
     (thread := threading.Thread(target=running.run, args=([listener],))).start()
     try:
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
@@ -47,7 +49,7 @@ def npy(array):
 
 
 def live(client, **options):
-    return connect(str(client.base_url.copy_with(scheme="ws", path="/live")), proxy=None, **options)
+    return connect(str(client.base_url.copy_with(scheme="ws", path="/live")), proxy=None, open_timeout=60, **options)
 
 
 @pytest.fixture(scope="module")
@@ -191,7 +193,7 @@ def test_the_page_captions_a_camera_and_times_a_dropped_file(data, make_dataset,
     with serving(model) as client, open_page(str(client.base_url), camera_file([video], tmp_path)) as page:
         page.get_by_role("button", name="Start the camera").click()
         page.get_by_text("Your hands are out of frame.").wait_for()
-        assert "<b>KNOW</b>" in page.locator(".transcript li").first.inner_text()
+        page.locator(".transcript li", has_text="<b>KNOW</b>").first.wait_for()
         page.get_by_role("button", name="Back").click()
         page.get_by_role("combobox").select_option("ar")
         page.get_by_role("button", name="اختر ملفًا").wait_for()

@@ -10,7 +10,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from isharah.corpus import consent, people
-from isharah.corpus.recordings import KEYPOINTS
+from isharah.corpus.cache import KEYPOINTS
 from isharah.corpus.sentences import add_sentences
 from isharah.corpus.store import Corpus
 from isharah.corpus.uploads import send_file
@@ -132,8 +132,11 @@ def studio():
             list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         ) as ran:
             try:
-                line = ran.stderr.readline()
-                assert "The studio is at" in line, line + ran.stderr.read()
+                told = ""
+                while "The studio is at" not in told:  # its workers write here too
+                    line = ran.stderr.readline()
+                    assert line, told
+                    told += line
                 yield ran, Corpus(folder).settings["local_url"]
             finally:
                 ran.kill()
@@ -143,7 +146,7 @@ def studio():
 
 @pytest.fixture(scope="session")
 def until():
-    def wait(condition, seconds=240):
+    def wait(condition, seconds=480):  # the studio's workers give way to everything else on a busy machine
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "timed out"

@@ -1,12 +1,13 @@
 """Preparing videos, and the checking model."""
 
 import shutil
+from contextlib import suppress
 
 import psutil
 import pytest
 
+from isharah.corpus.cache import reconcile_cache
 from isharah.corpus.progress import status
-from isharah.corpus.recordings import reconcile_cache
 from isharah.corpus.uploads import send_file
 from isharah.corpus.withdrawal import withdraw
 from isharah.workflows import corpus_checker
@@ -34,17 +35,23 @@ def test_a_damaged_video_fails_alone_and_its_sentence_is_asked_for_again(team, v
     assert (cut["warnings"], [bool(piece["flag"]) for piece in cut["pieces"]]) == ("hands", [True])
 
 
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_work_goes_on_after_a_kill_and_workers_leave_with_the_studio(team, video, studio, until, cli):
     recording = send_file(team.corpus, team.people["one"], video(), "take", [1])
     with studio(team.corpus.path) as (process, _):
         assert "Another studio" in cli("studio", team.corpus.path, "--port", 0).err
         until(lambda: team.corpus.get("recordings", recording)["attempts"])
-        for worker in psutil.Process(process.pid).children():
+        children = psutil.Process(process.pid).children
+        for worker in (killed := children()):
             worker.kill()
         until(lambda: team.corpus.get("recordings", recording)["stage"] == "cut")
-        workers = psutil.Process(process.pid).children()
-    assert workers
-    until(lambda: not any(each.is_running() and each.status() != "zombie" for each in workers), 60)
+        workers = until(lambda: set(children()) - set(killed))  # the video may have been done before the kill
+    until(lambda: not any(map(alive, workers)))
     assert team.corpus.value("SELECT count(*) FROM clips") == 1
 
 

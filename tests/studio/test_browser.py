@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -19,13 +20,27 @@ from isharah.workflows.studio_figure import SIDE, Look, draw, film
 expect = pytest.importorskip("playwright.sync_api").expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
-LOOK = Look((214, 226, 232), (32, 78, 112), (226, 178, 144))
+LOOK = Look()
 SLOW_DEVICE = "requestAnimationFrame = (draw) => setTimeout(draw, 250)"  # keys mustn't depend on a frame being drawn
+AFTER_FRAMES = """async (video, count) => {
+    while (count--) await new Promise((next, fail) => (video.requestVideoFrameCallback(next), setTimeout(fail, 60000)));
+}"""
+FULL_STORAGE = """() => {
+    const put = IDBObjectStore.prototype.put;
+    IDBObjectStore.prototype.put = function (value) {  // as when full: the request succeeds, and its transaction fails
+        const request = put.call(this, value);
+        request.addEventListener("success", () => this.transaction.abort());
+        return request;
+    };
+}"""
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 
 
 class Visitor:
-    """One person's browser. It notes script errors, and requests to anywhere but the studio."""
+    """One person's browser. It notes script errors, and requests to anywhere but the studio.
+
+    Wait for what stays on the page: a busy machine can miss a toast.
+    """
 
     def __init__(self, browser, link, faults, size=DESKTOP, locale="en"):
         self.page = browser.new_context(viewport=size, locale=locale, permissions=["camera"]).new_page()
@@ -38,7 +53,9 @@ class Visitor:
         self.page.wait_for_selector("body[data-page]")
 
     def go(self, name):
+        """Load a page afresh, with the connection mended only once the old page can no longer use it."""
         self.page.goto("about:blank")
+        self.page.unroute_all()
         self.page.goto(f"{self.home}/#/{name}")
         self.page.wait_for_selector("body[data-page]")
 
@@ -61,7 +78,7 @@ class Visitor:
         for use in uses:
             self.page.get_by_label(use).check()
         self.click("I agree")
-        self.sees("Your choices are saved")
+        expect(self.page.get_by_role("button", name="I agree")).to_have_count(0)
 
     def step(self, name):
         self.page.wait_for_selector(f".stage[data-step={name}]")
@@ -69,9 +86,19 @@ class Visitor:
     def sign(self):
         self.page.get_by_role("button", name="Record").click()
         self.step("signing")
-        self.page.wait_for_timeout(2000)
+        self.page.locator("video.camera").evaluate(AFTER_FRAMES, 2 * FPS)
         self.press("Space")
         self.step("look")
+
+    @contextmanager
+    def delaying(self, pattern):
+        """Hold back these requests until the block ends."""
+        held, holding = [], True
+        self.page.route(re.compile(pattern), lambda route: held.append(route) if holding else route.continue_())
+        yield
+        holding = False
+        for route in held:
+            route.continue_()
 
 
 def fake_camera(path, keypoints):
@@ -122,7 +149,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         expert.agree("Research")
         expert.sign()
         expert.click("Keep")
-        expert.sees("Received")
+        until(lambda: count("sentences WHERE reference") == 1)
         expert.go("sentences")
         expert.click("No reference")
         expert.choose("Upload", reference)
@@ -140,11 +167,11 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         one.sign()
         one.press("Space")
         one.sees("2 of 2")
+        until(lambda: count("recordings WHERE kind = 'take'") == 1)
         one.page.route("**/api/uploads", lambda route: route.abort())
         one.page.get_by_label("Hands-free").check()
         one.sees("Videos waiting: 1")
-        one.page.unroute("**/api/uploads")
-        one.page.reload()
+        one.go("home")
         expect(one.page.locator(".chip", has_text="Received")).to_have_count(2)
 
         # The other films the batch. The connection drops after one piece, and the upload resumes after a reload.
@@ -155,9 +182,8 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         two.page.route(re.compile("offset=[1-9]"), lambda route: route.abort())
         two.choose("Send the video", batch)
         two.sees("There is no connection")
-        two.page.unroute_all()
         with two.page.expect_request(re.compile("offset=")) as resumed:
-            two.page.reload()
+            two.go("home")
         assert resumed.value.url.endswith(f"offset={2**20}")
         two.sees("Sentences: 2")
         until(lambda: count("recordings WHERE stage = 'cut'") == 3)
@@ -184,7 +210,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         edited["cutSegments"][1]["end"] = round(suggested[1] - 0.2, 3)
         project.write_text(json.dumps(edited))
         reviewer.choose("Bring the project back", project)
-        reviewer.sees("Look it over")
+        expect(reviewer.page.get_by_role("dialog")).to_have_count(0)
         pieces.first.locator(".grip.end").drag_to(
             pieces.first, target_position={"x": pieces.first.bounding_box()["width"] - 25, "y": 40}
         )
@@ -205,7 +231,9 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         for key, left in (("1", 3), ("z", 4), ("a", 3), ("a", 2), ("a", 1), ("a", 0)):
             reviewer.press(key)
             reviewer.sees(f"Waiting: {left}")
-        retaken, separate = corpus.column("SELECT id FROM clips WHERE recording = ? AND stage = 'accepted'", recording)
+        retaken, separate = corpus.column(
+            "SELECT id FROM clips WHERE recording = ? AND stage = 'accepted' ORDER BY start", recording
+        )
         for clip, key in ((retaken, "4"), (separate, "s")):
             reviewer.go(f"signing?id={clip}")
             reviewer.press(key)
@@ -232,7 +260,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         annotator.page.get_by_role("row", name="HOEM").get_by_role("button").click()
         annotator.page.get_by_label("New spelling").fill("SHOP")
         annotator.press("Enter")
-        annotator.sees("Renamed everywhere")
+        annotator.sees("Undo")
         for queue in ("annotate", "annotate?of=clips"):
             expert.go(queue)
             expert.press("Enter")
@@ -296,6 +324,38 @@ def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_pieces
         lead.press("l", "ArrowDown", "ArrowDown", "Escape", "Enter")
         lead.sees("Review the signing")
     assert (team.corpus.column("SELECT sentence FROM clips ORDER BY start"), faults) == ([3, 2, None, 4], [])
+
+
+def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(team, video, studio, chromium):
+    team.add_references()
+    with studio(team.corpus.path, "--workers", 0), chromium() as browser:
+        lead = Visitor(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
+        lead.go("people")
+        lead.click("Invite someone")
+        with lead.delaying(r"/api/people\?role"):
+            lead.press("Tab", "Enter", "Enter")
+        expect(lead.page.get_by_alt_text("QR code")).to_be_visible()
+
+        lead.page.clock.install()
+        lead.go("signing")
+        with lead.delaying(r"/api/signing\?"):
+            lead.page.clock.run_for(10_000)  # the empty desk asks for work every few seconds
+            clips = team.clips("one", [1, 2])
+        for left in (2, 1):
+            lead.sees(f"Waiting: {left}")
+            lead.press("a")
+        lead.sees("Waiting: 0")
+        assert list(map(team.stage, clips)) == ["accepted", "accepted"]
+        assert team.corpus.column("SELECT code FROM people WHERE role = 'signer' ORDER BY id") == ["01", "02", "03"]
+
+        signer = Visitor(browser, people.renew_link(team.corpus, team.people["two"]["id"]).link, faults)
+        signer.go("film")
+        signer.page.evaluate(FULL_STORAGE)
+        signer.page.route("**/api/uploads", lambda route: route.abort())
+        signer.choose("Send the video", video())
+        signer.sees("Videos waiting: 1")
+        assert not signer.page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+    assert faults == []
 
 
 @pytest.mark.parametrize("code", set(json.loads((STATIC / "languages.json").read_text("utf-8"))) - {"en"})

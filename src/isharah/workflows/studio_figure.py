@@ -23,9 +23,9 @@ _HANDS = {side: ISHARAH86.indices(f"{side}_hand") for side in ("left", "right")}
 
 
 class Look(NamedTuple):
-    wall: Colour
-    shirt: Colour
-    skin: Colour
+    wall: Colour = (214, 226, 232)
+    shirt: Colour = (32, 78, 112)
+    skin: Colour = (226, 178, 144)
     hair: Colour = (48, 36, 32)
     light: float = 1.0
 

@@ -45,10 +45,14 @@ export async function showFile(main, signal, file, limits) {
 export function showTranslator(main, signal) {
   const input = h("input.grow", { dir: "auto", required: true, "aria-label": t("Glosses"), placeholder: t("Glosses") });
   const result = h("div", { "aria-live": "polite" });
+  let asked = 0;
   async function onsubmit(event) {
     event.preventDefault();
-    const shown = predict("gloss", input.value, signal).then(({ text }) => h("p.card.caption", { dir: "auto" }, text));
-    fill(result, await shown.catch(({ message }) => failure(message)));
+    const turn = ++asked;
+    const shown = await predict("gloss", input.value, signal)
+      .then(({ text }) => h("p.card.caption", { dir: "auto" }, text))
+      .catch(({ message }) => failure(message));
+    if (turn === asked) fill(result, shown);
   }
   fill(main, h("form.row", { onsubmit }, input, h("button.primary", t("Translate"))), result);
 }

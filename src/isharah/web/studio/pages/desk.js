@@ -14,7 +14,8 @@ export async function desk({ title, path, view, params, signal, extras }) {
     count = h("span"),
     skipped = new Set(),
     done = [];
-  let current, upcoming, ahead, busy;
+  let current, upcoming, busy;
+  let ahead = Promise.resolve();
 
   const build = (item) => Object.assign(view(item, submit), { item, hidden: true });
   function discard(element) {
@@ -42,7 +43,8 @@ export async function desk({ title, path, view, params, signal, extras }) {
     discard(upcoming);
     upcoming = next.length ? table.appendChild(build(next[0])) : null;
   }
-  const loadNext = () => (ahead = lookAhead().catch(() => {})); // the poll below tries again
+  /** In turn, or a late answer would line up the item that is on the screen. After a failure the poll tries again. */
+  const loadNext = () => (ahead = ahead.then(lookAhead).catch(() => {}));
   async function advance() {
     await ahead;
     const next = upcoming;

@@ -1,7 +1,7 @@
 import { fill, h } from "/static/dom.js";
 import { number, t } from "/static/i18n.js";
 import { api, get } from "./api.js";
-import { button, chip, dialog, empty, field, form, heading, pager, table, toast } from "./ui.js";
+import { button, chip, dialog, empty, field, form, heading, PAGE, pager, table, toast } from "./ui.js";
 
 export default async function lexicon() {
   const search = h("input", {
@@ -27,7 +27,7 @@ export default async function lexicon() {
       each.alike.map((other) => chip(h("bdi", other), ".warn", "warning")),
       button(t("Rename"), () => rename(each), { look: ".small", picture: "pen" }),
     ];
-    const rows = table([t("Gloss"), t("Uses"), t("Spelt almost like"), ""], found.slice(offset, offset + 50).map(row));
+    const rows = table([t("Gloss"), t("Uses"), t("Spelt almost like"), ""], found.slice(offset, offset + PAGE).map(row));
     fill(list, found.length ? [rows, pager(offset, found.length, draw)] : empty("book", t("No glosses were found.")));
   }
   function rename({ gloss, count, alike }) {

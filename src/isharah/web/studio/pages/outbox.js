@@ -9,18 +9,20 @@ const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept a
 export const waiting = [];
 export const receipts = new EventTarget();
 
-const asked = (request) =>
-  new Promise((resolve, reject) =>
-    Object.assign(request, { onsuccess: () => resolve(request.result), onerror: reject }),
-  );
 const opening = indexedDB.open(`outbox-${me.key}-${me.id}`);
 opening.onupgradeneeded = () => opening.result.createObjectStore("videos", { keyPath: "key" });
-const database = asked(opening);
+const database = new Promise((resolve) =>
+  Object.assign(opening, { onsuccess: () => resolve(opening.result), onerror: () => resolve(null) }),
+);
 
-/** Where storage is refused or full, a video is still sent from memory. */
+/** Resolves to null where storage is refused or full. A video is then still sent from memory. */
 async function stored(method, value) {
   try {
-    return await asked((await database).transaction("videos", "readwrite").objectStore("videos")[method](value));
+    const transaction = (await database).transaction("videos", "readwrite");
+    const request = transaction.objectStore("videos")[method](value);
+    // A request succeeds before anything is written, and a lack of room shows only at the end.
+    await new Promise((oncomplete, onabort) => Object.assign(transaction, { oncomplete, onabort }));
+    return request.result;
   } catch {
     return null;
   }
@@ -32,7 +34,7 @@ export async function send(blob, kind, sentences) {
   const key = kind === "batch" ? await fingerprint(blob) : crypto.getRandomValues(new Uint32Array(4)).join("-");
   if (waiting.some((each) => each.key === key)) return null;
   const video = { key, kind, sentences, blob };
-  stored("put", { ...video }).then((kept) => (video.kept = kept));
+  video.storing = stored("put", { ...video }).then((kept) => (video.kept = kept));
   return new Promise((resolve) => enqueue(Object.assign(video, { resolve })));
 }
 
@@ -60,6 +62,7 @@ async function drain() {
       );
     } catch (error) {
       if (error instanceof Refusal && !HOPELESS.includes(error.status)) {
+        await video.storing; // people close the page once it says that sending will go on
         await pause(error);
         continue;
       }

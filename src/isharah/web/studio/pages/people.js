@@ -38,7 +38,7 @@ export default async function people() {
   async function finish(box, request) {
     const answer = await request;
     box.close();
-    await update();
+    update(); // not awaited: a link is shown only once, so it mustn't be lost if this fails
     return answer;
   }
   function invite() {

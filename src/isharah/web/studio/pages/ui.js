@@ -5,7 +5,7 @@ import { media } from "./api.js";
 import { icon } from "./icons.js";
 import { WARNINGS } from "./words.js";
 
-const PAGE = 50; // rows, as the server sends them
+export const PAGE = 50; // rows, as the server sends them
 const KEY_NAMES = {
   ArrowLeft: "←",
   ArrowRight: "→",
@@ -110,11 +110,19 @@ export function dialog(title, ...content) {
   return box;
 }
 
+/** It is sent once, however often its button is pressed before the answer comes. */
 export function form(onsubmit, ...content) {
-  const submit = (event) => {
+  let sending = false;
+  async function submit(event) {
     event.preventDefault();
-    return onsubmit(Object.fromEntries(new FormData(event.target)));
-  };
+    if (sending) return;
+    sending = true;
+    try {
+      await onsubmit(Object.fromEntries(new FormData(event.target)));
+    } finally {
+      sending = false;
+    }
+  }
   return h("form.stack", { onsubmit: submit }, content);
 }
 
@@ -139,10 +147,13 @@ export function toast(tone, ...content) {
 /** Draw the present page again. */
 export const refresh = () => dispatchEvent(new Event("hashchange"));
 
-/** Run `work` every few seconds until `signal` aborts. A failure waits for the next time. */
+/** Run `work` a few seconds after it last ended, until `signal` aborts. A failure waits for the next time. */
 export function poll(signal, work) {
-  const timer = setInterval(() => document.hidden || work().catch(() => {}), 3000);
-  signal.addEventListener("abort", () => clearInterval(timer));
+  setTimeout(async () => {
+    if (signal.aborted) return;
+    if (!document.hidden) await work().catch(() => {});
+    poll(signal, work);
+  }, 3000);
 }
 
 /** Fills `box` from `load` and `draw`, again only when the data has changed, which spares the keyboard's focus. */
