@@ -1,6 +1,7 @@
 """Releases, withdrawal and backups."""
 
 import shutil
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 
 import isharah
 from isharah.corpus import consent
-from isharah.corpus.recordings import KEYPOINTS
+from isharah.corpus.backup import backup
+from isharah.corpus.cache import KEYPOINTS
 from isharah.corpus.store import Corpus
 from isharah.corpus.uploads import send_file
+from isharah.corpus.withdrawal import withdraw
 from isharah.workflows.corpus_prepare import prepare
 
 
@@ -49,7 +52,7 @@ def test_a_release_holds_only_what_was_allowed_and_approved(tmp_path, reviewed, 
     assert abs(sample.video.frames - len(expected)) <= 1
     assert ",'=1+1," in (dataset.path / "clips.csv").read_text()
     assert "Age: 30 to 39 (2)" in (dataset.path / "DATASHEET.md").read_text()
-    assert (dataset.path / "statistics.html").exists()
+    assert "out, protocol si" in (dataset.path / "statistics.html").read_text()
     assert not any(secret in everything_in(dataset.path) for secret in (b"Name of", b"originals"))
 
     dataset = release("keypoints")
@@ -58,6 +61,7 @@ def test_a_release_holds_only_what_was_allowed_and_approved(tmp_path, reviewed, 
         [],
         None,
     )
+    assert "2 clips of 2 sentences by 1 signer." in (dataset.path / "DATASHEET.md").read_text()
     consent.give(reviewed.corpus, reviewed.people["one"], consent.Consent(1, research=True))
     assert "have not allowed" in release("keypoints")
 
@@ -116,6 +120,32 @@ def test_withdrawal_leaves_no_trace_and_names_the_releases(tmp_path, reviewed, c
     assert cli("corpus", "withdraw", corpus.path, "02", "--json").json["releases"] == done["releases"]
     assert cli("corpus", "backup", corpus.path, tmp_path / "backup", "--force").status == 0
     assert not any(trace in everything_in(tmp_path / "backup") for trace in traces)
+
+
+def test_a_withdrawal_names_a_backup_until_an_update_of_it_has_finished(tmp_path, team, monkeypatch):
+    def back_up_and_be_stopped():
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(shutil, "copyfile", Mock(side_effect=KeyboardInterrupt))
+            backup(team.corpus, out, force=True)
+
+    def named():
+        return [each["path"] for each in withdraw(team.corpus, team.people["one"]["id"]).backups]
+
+    out = tmp_path / "backup"
+    team.record("two", "take", [1])
+    back_up_and_be_stopped()
+    assert (b"Name of one" in everything_in(out), named()) == (True, [str(out)])
+    back_up_and_be_stopped()
+    assert named() == [str(out)]
+    assert backup(team.corpus, out, force=True) == 1
+    assert (b"Name of one" in everything_in(out), named()) == (False, [])
+
+
+def test_a_backup_never_undoes_a_choice_that_was_made_in_the_restored_copy(tmp_path, team, cli):
+    backup(team.corpus, copy := tmp_path / "backup")
+    consent.give(Corpus(copy), team.people["one"], consent.Consent(1))
+    assert "holds work" in cli("corpus", "backup", team.corpus.path, copy, "--force").err
+    assert not consent.latest(Corpus(copy), team.people["one"])["public"]
 
 
 def test_a_backup_is_a_corpus(tmp_path, reviewed, cli):

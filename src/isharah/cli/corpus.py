@@ -31,15 +31,13 @@ def init(
     json: Json = False,
 ) -> None:
     """Make an empty corpus."""
-    from shlex import quote
-
     from isharah.corpus.store import Corpus
 
     corpus = Corpus.create(folder, name=name, language=language, batch_size=batch_size)
     if json:
         print_json({"corpus": str(folder), "name": corpus.settings["name"]})
     else:
-        print(f"Made {folder}. Open it with: isharah studio {quote(str(folder))}")
+        print(f"Made {folder}. Open it with: isharah studio {shlex.quote(str(folder))}")
 
 
 @app.command()
@@ -81,16 +79,15 @@ def invite(
     """Add a person, and print their personal link."""
     import segno
 
-    from isharah.core.files import atomic, refuse_overwrite
+    from isharah.core.files import atomic, output_format, refuse_overwrite
     from isharah.corpus import people
     from isharah.web.hosting import site_address
 
     corpus, details = _open(folder), people.Details(name, age, gender, hearing, phone)
     if bool(role) == bool(again) or (again and details != people.Details()):
         raise InputError("Give --role and any details for a new person, or --again alone for a new link.")
-    if qr and qr.suffix.lower() not in (".png", ".svg"):
-        raise InputError(f"{qr}: a QR code is saved as .png or .svg.")
     if qr:
+        output_format(qr, (".png", ".svg"))
         refuse_overwrite(qr, force)
     if url:
         corpus.configure(public_url=site_address(url))
@@ -99,7 +96,10 @@ def invite(
     else:
         invitation = people.invite(corpus, role or "", details)
     log.info(f"The personal link of {invitation.code}. It is shown only now; send it to them alone.")
-    print_json(invitation) if json else print(invitation.link)
+    if json:
+        print_json(invitation)
+    else:
+        print(invitation.link)
     if qr:
         with atomic(qr) as draft:
             segno.make_qr(invitation.link).save(str(draft), scale=8, light="#fff")
@@ -171,7 +171,7 @@ def release(
     else:
         print(
             f"{out}: {counted(done.clips, 'clip')} of {counted(done.sentences, 'sentence')} "
-            f"by {done.signers} signers, for {audience}."
+            f"by {counted(done.signers, 'signer')}, for {audience}."
         )
         print(f"Protocols: {', '.join(done.protocols) or 'none'}. Read {out / 'DATASHEET.md'} before you share it.")
 
@@ -211,7 +211,7 @@ def backup(
     from isharah.corpus import backup as copying
 
     copied = copying.backup(_open(folder), out, force=force)
-    print(f"{out} is up to date, with {copied:,} new videos. It opens as a corpus.")
+    print(f"{out} is up to date, with {counted(copied, 'new video')}. It opens as a corpus.")
 
 
 def studio(

@@ -58,13 +58,11 @@ def latest(corpus: Corpus, person: Row) -> Row | None:
 
 def may_record(corpus: Corpus, person: Row) -> bool:
     given = latest(corpus, person)
-    return bool(given and given["terms"] == corpus.value("SELECT max(id) FROM terms") and _any_use(given))
+    if given is None or given["terms"] != corpus.value("SELECT max(id) FROM terms"):
+        return False
+    return any(given[audience] for audience in AUDIENCES)
 
 
 def require(corpus: Corpus, person: Row) -> None:
     if not may_record(corpus, person):
         raise ForbiddenError("Consent comes before recording. Accept the current terms first.")
-
-
-def _any_use(consent: Row) -> bool:
-    return any(consent[audience] for audience in AUDIENCES)

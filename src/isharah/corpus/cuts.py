@@ -12,8 +12,9 @@ import msgspec
 from isharah.core.errors import InputError, some
 from isharah.core.records import Span
 from isharah.core.text import clean
+from isharah.corpus.cache import MOVEMENT
 from isharah.corpus.history import changing
-from isharah.corpus.recordings import MOVEMENT, asked_for
+from isharah.corpus.recordings import asked_for
 from isharah.corpus.store import Corpus, Row
 from isharah.formats.losslesscut import format_project, read_segments
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from isharah.corpus.store import Corpus, Row
 
+_GIVEN = 2  # items: one for the screen, and one to load behind it
 _HELD_SECONDS = 600
 _LOOK_AHEAD = 200  # rows; more than a team holds at once
 
@@ -27,7 +28,7 @@ class Queues:
         self._held: dict[tuple[str, int], tuple[int, float]] = {}  # by whom, and until when
         self._lock = threading.Lock()
 
-    def take(self, queue: str, person: Row, skip: Collection[int] = (), count: int = 2) -> tuple[list[int], int]:
+    def take(self, queue: str, person: Row, skip: Collection[int]) -> tuple[list[int], int]:
         """The next ids for this person, and how many wait in all."""
         source, order = _QUEUES[queue]
         me, now = person["id"], time.monotonic()
@@ -35,6 +36,6 @@ class Queues:
         with self._lock:
             self._held = {key: hold for key, hold in self._held.items() if hold[1] > now}
             theirs = {row for (name, row), (holder, _) in self._held.items() if name == queue and holder != me}
-            chosen = sorted((each for each in ids if each not in skip), key=theirs.__contains__)[:count]
+            chosen = sorted((each for each in ids if each not in skip), key=theirs.__contains__)[:_GIVEN]
             self._held |= {(queue, each): (me, now + _HELD_SECONDS) for each in chosen if each not in theirs}
         return chosen, self.corpus.value(f"SELECT count(*) FROM {source}", me)

@@ -1,19 +1,12 @@
-"""Recordings once they are in: who may watch them, and what is kept of each in the cache."""
+"""Recordings once they are in: who may watch them, their receipts, and the sentences that they were made for."""
 
 import json
-import shutil
 from pathlib import Path
 
-import numpy as np
-
-from isharah.core.layouts import ISHARAH86
-from isharah.core.records import Poses
+from isharah.corpus.cache import PREVIEW
 from isharah.corpus.errors import MissingError
 from isharah.corpus.people import RIGHTS
-from isharah.corpus.sentences import PAGE
-from isharah.corpus.store import Corpus, Row
-
-PREVIEW, KEYPOINTS, MOVEMENT = "preview.mp4", "keypoints.npy", "movement.json"
+from isharah.corpus.store import PAGE, Corpus, Row
 
 
 def preview_for(corpus: Corpus, person: Row, recording_id: int) -> Path:
@@ -44,29 +37,3 @@ def receipts(corpus: Corpus, person: Row) -> list[Row]:
 
 def asked_for(corpus: Corpus, recording: Row) -> list[Row]:
     return [corpus.get("sentences", each) for each in json.loads(recording["sentences"])]
-
-
-def poses_of(corpus: Corpus, recording_id: int, start: float, end: float) -> Poses:
-    fps = corpus.get("recordings", recording_id)["fps"]
-    keypoints = np.load(corpus.cache(recording_id) / KEYPOINTS, mmap_mode="r")
-    first = min(round(start * fps), len(keypoints) - 1)
-    return Poses(np.array(keypoints[first : max(round(end * fps), first + 1)]), ISHARAH86, fps)
-
-
-def reconcile_cache(corpus: Corpus) -> None:
-    """Remove what the database no longer knows, and have whatever is missing made again."""
-    with corpus.writing():
-        for table in ("recordings", "models"):
-            known = set(map(str, corpus.column(f"SELECT id FROM {table}")))
-            for folder in (corpus.path / "cache" / table).glob("*"):
-                if folder.name not in known:
-                    shutil.rmtree(folder, ignore_errors=True)
-        for recording in corpus.column("SELECT id FROM recordings WHERE cached"):
-            if not (corpus.cache(recording) / PREVIEW).exists():
-                corpus.update("recordings", recording, cached=False)
-        for model in corpus.column("SELECT id FROM models WHERE ready AND error IS NULL"):
-            if not corpus.model_folder(model).exists():
-                corpus.run("DELETE FROM models WHERE id = ?", model)
-        for model in corpus.column("SELECT id FROM models WHERE NOT ready"):
-            if not (corpus.model_folder(model) / "dataset").exists():  # its examples may not be cached either
-                corpus.run("DELETE FROM models WHERE id = ?", model)

@@ -9,8 +9,7 @@ from isharah.core.errors import InputError
 from isharah.core.text import clean
 from isharah.corpus.errors import ConflictError
 from isharah.corpus.history import changing, history_of
-from isharah.corpus.sentences import PAGE
-from isharah.corpus.store import Corpus, Row
+from isharah.corpus.store import PAGE, Corpus, Row
 
 STAGES = ("cut", "signing", "accepted", "separate", "retake")  # that a take of a sentence can be in
 

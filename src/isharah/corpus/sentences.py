@@ -9,11 +9,10 @@ import msgspec
 from isharah.core.errors import InputError, raise_all, unknown
 from isharah.core.text import clean, spelling_key
 from isharah.corpus.history import changing
-from isharah.corpus.store import Corpus, Row
+from isharah.corpus.store import PAGE, Corpus, Row
 from isharah.datasets.importers.source import row_samples
 from isharah.formats.table import parse_table
 
-PAGE = 50  # rows of a list
 _COLUMNS = {name: name for name in ("text", "topic", "source_text", "source_gloss")} | {"gloss": "listed_gloss"}
 FILTERS = {
     "all": "1",

@@ -19,6 +19,7 @@ Row = dict[str, Any]
 
 DATABASE = "corpus.db"
 PORT, BATCH_SIZE, UPLOAD_LIMIT = 8000, 50, 4000  # the limit is in megabytes
+PAGE = 50  # rows of a list
 _HERE = Path(__file__).parent
 _MIGRATIONS = sorted((_HERE / "schema").glob("*.sql"), key=lambda path: int(path.stem))
 

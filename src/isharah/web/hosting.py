@@ -1,5 +1,6 @@
 """Serving an app safely: where it listens, which requests it refuses, and what its pages may load."""
 
+import ipaddress
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -18,6 +19,12 @@ SAFETY_HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def is_cross_site(request: HTTPConnection) -> bool:

@@ -16,8 +16,8 @@ from isharah.core.errors import InputError
 from isharah.core.files import atomic
 from isharah.core.records import Sample
 from isharah.core.text import Glosses
+from isharah.corpus.cache import poses_of
 from isharah.corpus.errors import DiskFullError
-from isharah.corpus.recordings import poses_of
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets.dataset import Dataset
 from isharah.workflows.train import train

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from isharah import __version__
+from isharah.core.text import counted
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets.dataset import Dataset
 from isharah.reports.statistics import statistics_table
@@ -21,6 +22,7 @@ _TASKS = {"si": "signer-independent", "us": "unseen sentences"}
 
 def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[Row]) -> str:
     signers = [corpus.get("people", each) for each in {clip["signer"] for clip in clips}]
+    sentences = {clip["sentence"] for clip in clips}
     terms = {corpus.value("SELECT terms FROM latest_consents WHERE person = ?", each["id"]) for each in signers}
     separate, approved = (sum(clip[name] for clip in clips) for name in ("separate", "approved"))
     decades = [each["age"] and f"{each['age'] // 10 * 10} to {each['age'] // 10 * 10 + 9}" for each in signers]
@@ -31,7 +33,7 @@ def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[R
         f"{_ALLOWED[audience]} They accepted version {', '.join(map(str, sorted(terms)))} of the corpus's terms. "
         "A signer may withdraw later: if the corpus's lead tells you so, delete the clips with that signer's code.",
         "## Content",
-        f"{len(clips):,} clips of {len({clip['sentence'] for clip in clips}):,} sentences by {len(signers)} signers. "
+        f"{counted(len(clips), 'clip')} of {counted(len(sentences), 'sentence')} by {counted(len(signers), 'signer')}. "
         "Each has glosses and keypoints in the layout `isharah86`"
         + (". " if audience == "keypoints" else ", and a video that was re-encoded without sound or tags. ")
         + "An id is the signer's code and the sentence's number. `clips.csv` lists the labels and splits.",
@@ -42,8 +44,9 @@ def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[R
         "## Collection and checking",
         "Signers watched a reference video of each sentence and filmed themselves, unsupervised. A person confirmed "
         "each clip's cut, and compared its signing with the reference. "
-        f"{len(clips) - separate:,} clips inherit their reference's annotation, and {separate:,} have their own. "
-        f"The annotation of {approved:,} clips was approved by someone other than its author.",
+        f"The annotation is the reference's for {counted(len(clips) - separate, 'clip')}, "
+        f"and the take's own for {separate:,}. "
+        f"The annotation of {counted(approved, 'clip')} was approved by someone other than its author.",
         "The sentences are copied, not spontaneous. Keypoints come from a tracker, and nobody has corrected them.",
         *_protocols(dataset),
     ]

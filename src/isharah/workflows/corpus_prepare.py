@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from isharah.core.files import atomic, write_file
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Cuts, Poses, Take, Video
-from isharah.corpus.recordings import KEYPOINTS, MOVEMENT, PREVIEW, asked_for
+from isharah.corpus.cache import KEYPOINTS, MOVEMENT, PREVIEW
+from isharah.corpus.recordings import asked_for
 from isharah.corpus.sentences import set_reference
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets.keypoints import POOR_HANDS

@@ -15,8 +15,8 @@ import filelock
 
 from isharah.core.errors import InputError
 from isharah.core.log import log
+from isharah.corpus.cache import reconcile_cache
 from isharah.corpus.errors import DiskFullError
-from isharah.corpus.recordings import reconcile_cache
 from isharah.corpus.store import Corpus, Row
 
 _ATTEMPTS = 3  # a recording that kills its worker this often is given up

@@ -1,41 +1,34 @@
 """From a corpus to a dataset of fresh copies, holding only what signers allowed for its audience."""
 
-import csv
 import json
-import pickle
 import tempfile
-import zipfile
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from joblib import Parallel, delayed
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, unknown
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.files import StrPath, atomic, refuse_overwrite, write_file
 from isharah.core.launch import own_cores
 from isharah.core.log import log, track
 from isharah.core.records import Sample, Video
+from isharah.corpus.cache import KEYPOINTS, poses_of
 from isharah.corpus.consent import AUDIENCES
-from isharah.corpus.recordings import KEYPOINTS, poses_of
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets import protocols
 from isharah.datasets.dataset import CONTENTS, VIDEOS, Dataset, Protocol
-from isharah.datasets.statistics import describe_splits
 from isharah.formats.table import format_csv
-from isharah.media.footage import read_footage
 from isharah.media.video import probe
 from isharah.media.writer import write_clip
-from isharah.reports.statistics import write_statistics
 from isharah.workflows.corpus_datasheet import datasheet
+from isharah.workflows.corpus_isharah_layout import write_isharah_layout
+from isharah.workflows.stats import stats
 
 _HOLDS = (*CONTENTS, "videos", "isharah", "clips.csv", "statistics.html", "DATASHEET.md")
 _ATTRIBUTES = ("topic", "source_text", "source_gloss")
-_ISHARAH_SIDE = 256  # pixels
 
 
 class Release(msgspec.Struct, frozen=True):
@@ -68,29 +61,22 @@ def release(
 
             prepare(corpus, corpus.get("recordings", recording))
 
-    with atomic(out) as draft:
-        with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch:
-            videos = {} if audience == "keypoints" else _copy_videos(corpus, clips, Path(scratch))
-            samples = [_sample(name, clip, videos.get(name)) for name, clip in clips.items()]
-            dataset = Dataset.create(draft, samples, corpus.settings["language"])
-            if videos:
-                Path(scratch, "videos").rename(draft / "videos")
-        dataset.keypoints.add(
-            (name, poses_of(corpus, clip["recording"], clip["start"], clip["end"])) for name, clip in clips.items()
-        )
-        dataset.add_protocols(made := _protocols(samples))
+    with atomic(out) as draft, tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch:
+        # It is made under its own name, which the statistics take for their title.
+        dataset = _write_dataset(corpus, clips, Path(scratch, out.resolve().name), with_video=audience != "keypoints")
+        protocol_names = dataset.protocols
         _write_table(dataset)
-        _write_statistics(dataset, out.resolve().name)
+        stats(dataset, protocol=next(iter(protocol_names), None), html=dataset.path / "statistics.html")
+        write_file(dataset.path / "DATASHEET.md", datasheet(corpus, dataset, audience, list(clips.values())))
         if isharah:
-            _write_isharah_layout(dataset, draft / "isharah")
-        sheet = datasheet(corpus, dataset, audience, list(clips.values()))
-        (draft / "DATASHEET.md").write_text(sheet, encoding="utf-8")
+            write_isharah_layout(dataset, dataset.path / "isharah")
+        dataset.path.rename(draft)
         with corpus.writing():
             if not _consenting(corpus, audience) >= set(signers):
                 raise InputError("A signer's consent changed while the release was being made. Make it again.")
             corpus.insert("copies", path=str(out.resolve()), purpose=audience, people=json.dumps(signers))
-    sentences = len({sample.sentence for sample in samples})
-    return Release(str(out), audience, len(samples), len(signers), sentences, sorted(made), left_out)
+    sentences = len({clip["sentence"] for clip in clips.values()})
+    return Release(str(out), audience, len(clips), len(signers), sentences, protocol_names, left_out)
 
 
 def _consenting(corpus: Corpus, audience: str) -> set[int]:
@@ -122,8 +108,23 @@ def _choose(corpus: Corpus, audience: str, unapproved: bool) -> tuple[dict[str, 
     return chosen, dict(left_out)
 
 
+def _write_dataset(corpus: Corpus, clips: dict[str, Row], folder: Path, *, with_video: bool) -> Dataset:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        videos = _copy_videos(corpus, clips, Path(scratch)) if with_video else {}
+        samples = [_sample(name, clip, videos.get(name)) for name, clip in clips.items()]
+        dataset = Dataset.create(folder, samples, corpus.settings["language"])
+        if videos:
+            Path(scratch, VIDEOS).rename(folder / VIDEOS)
+    dataset.keypoints.add(
+        (name, poses_of(corpus, clip["recording"], clip["start"], clip["end"])) for name, clip in clips.items()
+    )
+    dataset.add_protocols(_protocols(samples))
+    return dataset
+
+
 def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path) -> dict[str, Video]:
     """Re-encode the clips into `folder`, from pixels alone."""
+    (folder / VIDEOS).mkdir()
     jobs = (
         delayed(_copy)(Video(str(corpus.original(clip["digest"])), start=clip["start"], end=clip["end"]), folder, name)
         for name, clip in clips.items()
@@ -133,8 +134,9 @@ def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path) -> dict[st
 
 
 def _copy(span: Video, folder: Path, name: str) -> Video:
-    write_clip(span, folder / _file(name))
-    return probe(Video(str(folder / _file(name))))
+    fresh = folder / f"{name}.mp4"  # not among the others, since writing a file lists its folder each time
+    write_clip(span, fresh)
+    return probe(Video(str(fresh.rename(folder / _file(name)))))
 
 
 def _file(name: str) -> str:
@@ -177,31 +179,3 @@ def _write_table(dataset: Dataset) -> None:
         labels = (each.id, each.signer, each.sentence, " ".join(each.gloss), each.text, each.video and _file(each.id))
         rows.append((*labels, *map(each.attributes.get, _ATTRIBUTES), *(split.get(each.id) for split in splits)))
     (dataset.path / "clips.csv").write_text(format_csv(rows), encoding="utf-8-sig")
-
-
-def _write_statistics(dataset: Dataset, title: str) -> None:
-    name = next(iter(dataset.protocols), None)
-    splits = {split: dataset.pick(ids) for split, ids in dataset.protocol(name).splits.items()}
-    title += f", protocol {name}" if name else ""
-    write_statistics(dataset.path / "statistics.html", title, describe_splits(dataset, splits), splits, dataset)
-
-
-def _write_isharah_layout(dataset: Dataset, folder: Path) -> None:
-    """Label files by task, one pickle of keypoints with zeros for what is missing, and a zip of frames a signer."""
-    folder.mkdir()
-    for name in dataset.protocols:
-        (folder / name.upper()).mkdir()
-        for split, ids in dataset.protocol(name).splits.items():
-            with (folder / name.upper() / f"{split}.txt").open("w", encoding="utf-8", newline="") as file:
-                rows = [(each.id, " ".join(each.gloss), each.text) for each in dataset.pick(ids)]
-                csv.writer(file, delimiter="|", lineterminator="\n").writerows([("id", "gloss", "text"), *rows])
-    keypoints = {name: {"keypoints": np.nan_to_num(dataset.keypoints.read(name).keypoints)} for name in dataset.samples}
-    with (folder / "keypoints.pkl").open("wb") as binary:
-        pickle.dump(keypoints, binary, protocol=4)
-    filmed = [sample for sample in dataset.samples.values() if sample.video]
-    for signer, samples in groupby(track(filmed, len(filmed), "Writing frames"), lambda sample: sample.signer):
-        with zipfile.ZipFile(folder / f"{signer}.zip", "w") as archive:
-            for sample in samples:
-                footage = read_footage(Video(str(dataset.path / _file(sample.id))), _ISHARAH_SIDE)
-                for number, jpeg in enumerate(footage.frames):
-                    archive.writestr(f"{signer}/{sample.id}/frame{number:04}.jpg", jpeg)

@@ -13,7 +13,7 @@ from isharah.core.files import atomic, refuse_overwrite
 from isharah.core.layouts import Keypoints
 from isharah.core.log import track
 from isharah.corpus import annotations, consent, cuts, people, reviews
-from isharah.corpus.recordings import KEYPOINTS, PREVIEW
+from isharah.corpus.cache import KEYPOINTS, PREVIEW
 from isharah.corpus.sentences import add_sentences
 from isharah.corpus.store import DATABASE, Corpus, Row
 from isharah.corpus.uploads import send_file
@@ -43,7 +43,7 @@ _TABLE = """id,topic,text,gloss,source_text
 13,health,اين المستشفى,,Where's the hospital?
 14,errands,أنا ذاهب إلى السوق,,I am going to the market
 """
-_EXPERT = Look((214, 226, 232), (32, 78, 112), (226, 178, 144))
+_EXPERT = Look()
 _SIGNERS = {
     people.Details("Signer 1", 24, "male", "deaf", "iPhone"): Look((236, 226, 208), (120, 40, 60), (190, 134, 98)),
     people.Details("Signer 2", 41, "male", "deaf", "Samsung"): Look((222, 232, 216), (58, 60, 74), (232, 190, 160)),

@@ -20,6 +20,7 @@ from isharah.core.errors import InputError
 from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
 from isharah.core.text import MOST_GLOSSES, decode, split_glosses
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.web import STATIC
 from isharah.web.serve.batcher import Batcher
 from isharah.web.serve.guard import Guard, Limits
 from isharah.web.serve.live import Live
@@ -151,7 +152,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
 
     for route, page in (("/", "index.html"), ("/docs", "docs.html")):
         app.add_route(route, FileResponse(_PAGES / page), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
-    app.mount("/static", StaticFiles(directory=_PAGES.parents[1] / "static"))
+    app.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/pages", StaticFiles(directory=_PAGES))
     return Guard(app, limits, token)
 

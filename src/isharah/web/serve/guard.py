@@ -1,8 +1,6 @@
 """Who may ask, and how much. Everything here is decided before a request's body is read."""
 
-import ipaddress
 import secrets
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from fastapi import HTTPException
@@ -12,7 +10,8 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from isharah.core.launch import own_cores
-from isharah.web.hosting import SAFETY_HEADERS, is_cross_site
+from isharah.core.text import counted
+from isharah.web.hosting import SAFETY_HEADERS, is_cross_site, is_loopback
 
 _COOKIE = "isharah-token"
 
@@ -26,12 +25,6 @@ class Limits:
     cameras: int = field(default_factory=own_cores)  # live connections; as many videos are read at once
 
 
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
 class Guard:
     def __init__(self, app: ASGIApp, limits: Limits, token: str | None) -> None:
         self.app, self.limits, self.token = app, limits, token
@@ -42,7 +35,7 @@ class Guard:
             return await self.app(scope, receive, send)
         received, is_post = 0, scope.get("method") == "POST"
 
-        async def counted() -> Message:
+        async def within_limit() -> Message:
             """A chunked upload states no length."""
             nonlocal received
             message = await receive()
@@ -62,7 +55,7 @@ class Guard:
             )
         self._posts += is_post
         try:
-            return await self.app(scope, counted, with_headers)
+            return await self.app(scope, within_limit, with_headers)
         finally:
             self._posts -= is_post
 
@@ -71,16 +64,12 @@ class Guard:
         return f"The upload is over the limit of {self.limits.megabytes:,} MB."
 
     def _refusal(self, request: HTTPConnection, is_post: bool) -> Response | None:
-        def refuse(status: int, cause: str, **headers: str) -> Response:
-            return JSONResponse(
-                {"detail": cause}, status, {key.replace("_", "-"): each for key, each in headers.items()}
-            )
+        def refuse(status: int, cause: str, headers: dict[str, str] | None = None) -> Response:
+            return JSONResponse({"detail": cause}, status, headers)
 
         if request.scope.get("method") != "GET" and is_cross_site(request):
             return refuse(403, "Pages of other sites may not use this server.")
-        if not self.token and not is_loopback(
-            request.url.hostname or ""
-        ):  # as when another site's name is pointed here
+        if not self.token and not is_loopback(request.url.hostname or ""):  # another site's name may point here
             return refuse(403, "Under any name but localhost, the server needs a token. Set ISHARAH_TOKEN.")
         if self.token and request.url.path == "/" and self._is_token(request.query_params.get("token")):
             welcome = RedirectResponse("./", 303)  # which takes the token out of the address bar
@@ -88,11 +77,13 @@ class Guard:
             return welcome
         given = request.headers.get("authorization", "").partition(" ")[2] or request.cookies.get(_COOKIE)
         if self.token and not self._is_token(given):
-            return refuse(401, "Send the header 'Authorization: Bearer TOKEN'.", www_authenticate="Bearer")
+            return refuse(401, "Send the header 'Authorization: Bearer TOKEN'.", {"www-authenticate": "Bearer"})
         if int(request.headers.get("content-length", 0)) > self.limits.megabytes * 1e6:
             return refuse(413, self._too_large)
         if is_post and self._posts >= self.limits.queue:
-            return refuse(429, f"{self.limits.queue} requests are already waiting.", retry_after="1")
+            return refuse(
+                429, f"The queue is full, with {counted(self.limits.queue, 'request')}.", {"retry-after": "1"}
+            )
         return None
 
     def _is_token(self, given: str | None) -> bool:

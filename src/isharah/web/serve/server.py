@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath
-from isharah.web.hosting import LOOPBACK, listen, run
+from isharah.web.hosting import LOOPBACK, is_loopback, listen, run
 from isharah.web.serve.app import create_app
-from isharah.web.serve.guard import Limits, is_loopback
+from isharah.web.serve.guard import Limits
 
 
 def serve(

@@ -58,7 +58,7 @@ def serve(
     listener, local_url = hosting.listen(host, port)
     with listener, working(corpus, workers):
         corpus.configure(local_url=local_url, public_url=public_url, upload_limit=upload_limit)
-        if host not in (hosting.LOOPBACK, "localhost", "::1") and not corpus.settings["url"].startswith("https:"):
+        if not hosting.is_loopback(host) and not corpus.settings["url"].startswith("https:"):
             log.warning("Without HTTPS, links and videos cross the network readable, and browsers deny the camera.")
         on_ready()
         hosting.run(create_app(corpus), listener)
