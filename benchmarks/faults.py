@@ -62,7 +62,7 @@ def make_inputs(folder: Path) -> None:
         clips.append(f"{at},A B,{'train' if at % 4 else 'test'},{at}.npy")
     for at in range(3):
         moves = studio_demo.perform(signers, ["A B"], str(at))[6:9]
-        studio_figure.film(moves, studio_demo.FPS, studio_demo._EXPERT, folder / f"videos/{at}.mp4")
+        studio_figure.film(moves, studio_demo.FPS, studio_figure.Look(), folder / f"videos/{at}.mp4")
         videos.append(f"{at},videos/{at}.mp4")
     for name, rows in (("clips", clips), ("videos", videos)):
         (folder / f"{name}.csv").write_text("\n".join(rows) + "\n")

@@ -3,12 +3,15 @@
 import errno
 import shutil
 import sqlite3
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import isharah
+from isharah.core.files import write_file
 from isharah.corpus.store import Corpus
 
 STORED = Path(__file__).parent / "stored"
@@ -69,3 +72,13 @@ def test_training_again_clears_the_checkpoints_that_a_kill_left(tmp_path):
     settings = isharah.load_model(tmp_path / "pose").run.info.recipe.settings
     isharah.train(tmp_path / "dataset", tmp_path / "pose", settings=settings)
     assert not list((tmp_path / "pose").glob("*checkpoint*"))
+
+
+def test_a_killed_writes_draft_is_removed_and_other_writes_search_no_folder(tmp_path, monkeypatch):
+    script = "from isharah.core.files import *\nwith atomic(Path('a.csv')) as draft: draft.touch(); os._exit(0)"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert any(tmp_path.glob(".a.csv.*.csv"))
+    write_file(tmp_path / "a.csv", "id")
+    monkeypatch.setattr(Path, "glob", None)  # a cache of 30,000 clips is one folder
+    write_file(tmp_path / "b.csv", "id")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["a.csv", "b.csv"]

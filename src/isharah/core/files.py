@@ -87,9 +87,12 @@ def atomic(path: Path) -> Iterator[Path]:
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    remove_drafts(path)
-    draft, replaced = (path.with_name(f".{path.name}.draft-{uuid.uuid4().hex[:8]}{path.suffix}") for _ in range(2))
+    marker = path.with_name(f".{path.name}.draft-")  # is there while any draft may be, which spares a search
+    if marker.exists():
+        remove_drafts(path)
+    draft, replaced = (path.with_name(f"{marker.name}{uuid.uuid4().hex[:8]}{path.suffix}") for _ in range(2))
     try:
+        marker.touch()
         yield draft
         for written in draft.rglob("*") if draft.is_dir() else [draft]:
             if written.is_file():
@@ -103,12 +106,12 @@ def atomic(path: Path) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
     finally:
-        _remove(draft)
-        _remove(replaced)
+        for leftover in (draft, replaced, marker):
+            _remove(leftover)
 
 
 def remove_drafts(path: Path) -> None:
-    for stale in path.parent.glob(glob.escape(f".{path.name}.draft-") + "*"):
+    for stale in sorted(path.parent.glob(glob.escape(f".{path.name}.draft-") + "*"), reverse=True):  # the marker last
         _remove(stale)
 
 

@@ -31,12 +31,10 @@ def backup(corpus: Corpus, out: Path, *, force: bool = False) -> int:
         digests = set(copy.column("SELECT digest FROM recordings"))
         people = _people_in(copy)
     originals = out / "originals"
-    originals.mkdir(exist_ok=True)
     lacking = [digest for digest in digests if not (originals / digest).exists()]
     for digest in track(lacking, len(lacking), "Copying"):
-        with atomic(staging / digest) as draft:  # not among the others, since `atomic` lists its folder each time
+        with atomic(originals / digest) as draft:
             shutil.copyfile(corpus.original(digest), draft)
-        (staging / digest).rename(originals / digest)
     for log_file in out.glob(f"{DATABASE}-*"):
         log_file.unlink()
     (staging / DATABASE).replace(out / DATABASE)

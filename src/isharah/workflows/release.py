@@ -124,7 +124,6 @@ def _write_dataset(corpus: Corpus, clips: dict[str, Row], folder: Path, *, with_
 
 def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path) -> dict[str, Video]:
     """Re-encode the clips into `folder`, from pixels alone."""
-    (folder / VIDEOS).mkdir()
     jobs = (
         delayed(_copy)(Video(str(corpus.original(clip["digest"])), start=clip["start"], end=clip["end"]), folder, name)
         for name, clip in clips.items()
@@ -134,9 +133,8 @@ def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path) -> dict[st
 
 
 def _copy(span: Video, folder: Path, name: str) -> Video:
-    fresh = folder / f"{name}.mp4"  # not among the others, since writing a file lists its folder each time
-    write_clip(span, fresh)
-    return probe(Video(str(fresh.rename(folder / _file(name)))))
+    write_clip(span, folder / _file(name))
+    return probe(Video(str(folder / _file(name))))
 
 
 def _file(name: str) -> str:
