@@ -2,7 +2,7 @@
 
 load     16 clients post synthetic keypoints of Isharah's shape to a `pose` model of Isharah-2000's size
 camera   Chromium's fake camera plays real videos to the live page, at 30 frames/s
-onnx     greedy glosses from an exported run against torch's: --run RUN --dataset DATASET [--protocol P]
+onnx     greedy glosses from an exported run against torch's: --run RUN --dataset DATASET [--protocol P] [--clips N]
 
 The clients and the browser share the machine's cores with the server.
 """
@@ -182,7 +182,8 @@ def onnx(options, work: Path) -> None:
         onnxruntime.InferenceSession(work / "model.onnx"),
         load_dataset(options.dataset),
     )
-    store, same = filled_store(dataset, samples := dataset.split("test", options.protocol), model.settings), 0
+    samples = dataset.split("test", options.protocol)[: options.clips]
+    store, same, apart = filled_store(dataset, samples, model.settings), 0, 0.0
     for reading in model.reader.read_once((each.id, store.read(each.id)) for each in samples):
         clip = reading.clip
         frames = (
@@ -190,8 +191,17 @@ def onnx(options, work: Path) -> None:
             if store.layout
             else np.stack([cv2.imdecode(np.frombuffer(each, "u1"), cv2.IMREAD_COLOR_RGB) for each in clip.frames])
         )
-        same += best_path(session.run(None, {"clip": frames})[0])[0] == best_path(reading.log_probs.numpy())[0]
-    report("onnx", model=model.run.info.recipe.model, clips=len(samples), same=same, export_seconds=exported.seconds)
+        theirs, ours = session.run(None, {"clip": frames})[0], reading.log_probs.numpy()
+        same += best_path(theirs)[0] == best_path(ours)[0]
+        apart = max(apart, np.abs(theirs - ours).max())
+    report(
+        "onnx",
+        model=model.run.info.recipe.model,
+        clips=len(samples),
+        same=same,
+        apart=f"{apart:.0e}",
+        export_seconds=exported.seconds,
+    )
 
 
 def main() -> None:
@@ -199,6 +209,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="+", choices=parts)
     arguments.add_argument("--requests", type=int, default=20_000)
+    arguments.add_argument("--clips", type=int)
     for name in ("--run", "--dataset", "--protocol"):
         arguments.add_argument(name)
     options = arguments.parse_args()

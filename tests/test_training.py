@@ -101,7 +101,7 @@ def test_minutes_fit_the_whole_schedule(dataset, tmp_path, monkeypatch):
     def step(self, batch):
         clock.now += 20 if len(rates) < 10 else 40  # the machine slows down midway
         loss = real_step(self, batch)
-        rates.append(self.optimisers[0].param_groups[0]["lr"])
+        rates.append(self.learner.learning_rate)
         return loss
 
     monkeypatch.setattr(trainer, "time", clock)

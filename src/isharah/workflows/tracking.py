@@ -59,7 +59,7 @@ def _track(
 
     try:
         probed = probe(video)
-        tracked = _track_on_all_cores(probed, weights) if alone else _tracker(weights).track(video)
+        tracked = _track_on_all_cores(video, probed.frames or 1, weights) if alone else _tracker(weights).track(video)
         poses = Poses(tracked.keypoints, ISHARAH86, tracked.fps)
         if preview:
             write_preview(video, tracked, preview)
@@ -72,14 +72,14 @@ def _track(
     return name, poses
 
 
-def _track_on_all_cores(video: Video, weights: Path) -> Track:
-    """`video` is probed. If its pieces might follow different people, it is tracked again from end to end."""
+def _track_on_all_cores(video: Video, frames: int, weights: Path) -> Track:
+    """If the pieces might follow different people, it is tracked again from end to end."""
     from isharah.media.video import pieces_of, rate_and_size
 
-    frames = video.frames or 1
-    count = min(own_cores(), int(frames / video.fps / _SHORTEST_PIECE)) if video.fps else 1
+    fps, size = rate_and_size(video)
+    count = min(own_cores(), int(frames / fps / _SHORTEST_PIECE)) if fps else 1
     if count > 1 and (trail := joined(_follow_pieces(pieces_of(video, count, _LEAD_IN), weights, frames / count))):
-        return trail.as_track(*rate_and_size(video))
+        return trail.as_track(fps, size)
     with progress("Extracting") as update:
         return _tracker(weights).track(video, lambda done: update(done / frames, ""))
 
