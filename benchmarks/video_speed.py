@@ -30,7 +30,7 @@ CLASSES = 1_133
 GPU = torch.cuda.is_available()
 
 
-def make_dataset(work, clips: int, lengths: list[int]) -> None:
+def make_dataset(work, clips: int, lengths: list[int]):
     rng = np.random.default_rng(0)
     picture = cv2.resize(rng.integers(256, size=(48, 48, 3), dtype=np.uint8), (256, 256), interpolation=cv2.INTER_CUBIC)
     for clip in range(clips):
@@ -39,7 +39,7 @@ def make_dataset(work, clips: int, lengths: list[int]) -> None:
             cv2.imwrite(str(work / "frames" / str(clip) / f"{frame:04}.jpg"), np.roll(picture, (clip, frame), (0, 1)))
     rows = [(clip, "A B C D E", f"frames/{clip}") for clip in range(clips)]
     (work / "clips.csv").write_text(format_csv([("id", "gloss", "video"), *rows]))
-    import_dataset(work / "clips.csv", work / "dataset", force=True)
+    return import_dataset(work / "clips.csv", work / "dataset", force=True)
 
 
 def seconds_a_step(steps, skipped: int) -> float:
@@ -137,8 +137,10 @@ def main() -> None:
     options = arguments.parse_args()
     changes = dict(change.split("=") for change in options.set)
     with workspace(options) as work:
-        make_dataset(work, 2 * options.steps, [int(length) for length in options.frames.split(",")])
+        dataset = make_dataset(work, 2 * options.steps, [int(length) for length in options.frames.split(",")])
         for name in options.models.split(","):
+            # Cached here: a child that had started workers for it would wait five minutes for them as it ends.
+            filled_store(dataset, list(dataset.samples.values()), Request(name, changes).settings())
             figures = {}
             for way in (ours,) if options.ours_only else (ours, releases):
                 job = measured, way, work, name, changes, options.steps // 4 * GPU
