@@ -17,6 +17,11 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     return ", ".join(listed[:limit]) + rest
 
 
+def gist(error: Exception) -> str:
+    """The start of a library's message, to quote in one of ours."""
+    return str(error).strip().partition("\n")[0][:200]
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that isn't among the choices."""
     options = list(choices)

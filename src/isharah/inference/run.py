@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from isharah.core.errors import InputError
+from isharah.core.errors import InputError, gist
 from isharah.core.extents import Extent
 from isharah.core.files import Stored, StrPath, atomic, read_stored, write_file, write_stored
 from isharah.core.layouts import Layout
@@ -141,8 +141,7 @@ def find_run(name: StrPath, hub: bool) -> Run:
     try:
         folder = snapshot_download(found[2], allow_patterns=[MARKER, _SEEN, _WEIGHTS, _LOOKS, f"{_LANGUAGE}/*"])
     except Exception as error:  # the hub's client and its HTTP library each have kinds of their own
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"{found[2]} is not a run folder, and the hub didn't give it: {cause}") from None
+        raise InputError(f"{found[2]} is not a run folder, and the hub didn't give it: {gist(error)}") from None
     if not Path(folder, MARKER).is_file():
         raise InputError(f"{found[2]} on the hub is not an isharah run: it has no {MARKER}.")
     return Run(Path(folder))

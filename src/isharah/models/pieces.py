@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from isharah.core.errors import InputError, some
+from isharah.core.errors import InputError, gist, some
 from isharah.core.files import Stored, read_stored, write_stored
 from isharah.core.log import log
 from isharah.models.recogniser import Sentence
@@ -125,7 +125,7 @@ def loading(name: str) -> Iterator[Any]:
         yield transformers
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
-            f"Can't load the language model '{name}': {str(error).strip().splitlines()[0][:200]}\n"
+            f"Can't load the language model '{name}': {gist(error)}\n"
             "Name a Hugging Face encoder-decoder, or its folder, with --set language_model=NAME_OR_FOLDER."
         ) from None
 

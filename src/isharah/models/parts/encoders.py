@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from isharah.core.errors import InputError
+from isharah.core.errors import InputError, gist
 from isharah.core.log import log
 from isharah.models.parts.gates import Correlation, SelfEmphasis
 from isharah.models.parts.temporal import EDGE, with_edges
@@ -149,7 +149,7 @@ def loading(source: str, architecture: str) -> Iterator[None]:
         yield
     except Exception as error:  # timm, the hub client and torch each have kinds of their own
         raise InputError(
-            f"Can't load '{source}' as {architecture} weights: {str(error).strip().splitlines()[0][:200]}\n"
+            f"Can't load '{source}' as {architecture} weights: {gist(error)}\n"
             "Name timm weights or a file with --set pretrained=NAME_OR_FILE, or start from none."
         ) from None
 

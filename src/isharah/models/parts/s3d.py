@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from isharah.core.errors import InputError
+from isharah.core.errors import InputError, gist
 from isharah.core.log import log
 from isharah.models.parts.encoders import FrameEncoder, read_checkpoint
 from isharah.models.parts.time_conv import Lengths, recomputed
@@ -65,7 +65,7 @@ class S3D(FrameEncoder):
             self.load_state_dict({key: weights[key] for key in self.state_dict()})
         except (OSError, KeyError, RuntimeError) as error:
             raise InputError(
-                f"Can't load '{source}' as torchvision's S3D: {str(error).strip().splitlines()[0][:200]}\n"
+                f"Can't load '{source}' as torchvision's S3D: {gist(error)}\n"
                 "Name a file with --set pretrained=FILE, or start from none."
             ) from None
         log.info(f"The frame encoder starts from {source}.")
