@@ -148,4 +148,4 @@ def test_a_pickle_is_not_held_in_memory(tmp_path):
     assert all(ours.read(key).shape == CLIP.shape for key in ours.ids)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < (tmp_path / "a.pkl").stat().st_size / 3  # with room for what other threads allocate
+    assert peak < (tmp_path / "a.pkl").stat().st_size / 10
