@@ -40,6 +40,7 @@ class Protocol(Stored, frozen=True):
     train: list[str] = []
     dev: list[str] = []
     test: list[str] = []
+    imported: bool | None = None  # whether `import` made it, not `split`; None in older datasets
 
     @property
     def splits(self) -> dict[str, list[str]]:
