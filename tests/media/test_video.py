@@ -1,6 +1,7 @@
 import shutil
 import zipfile
 from fractions import Fraction
+from functools import partial
 
 import av
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 from isharah.core.errors import InputError
 from isharah.core.records import Video
 from isharah.media import pictures, recordings, stills
-from isharah.media.video import is_frame_folder, probe, read_frames, zip_clips
+from isharah.media.video import first_frame_time, is_frame_folder, probe, read_frames, zip_clips
 
 FORMATS = [
     ("mp4", "libx264", {}),
@@ -29,16 +30,17 @@ def at(path, **fields):
     return Video(str(path), **fields)
 
 
-def add_sound(container, _stream=None):
+def add_sound(container, _stream=None, start=0):
     sound = container.add_stream("aac", 8000, layout="mono")
     frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
-    frame.sample_rate, frame.pts = 8000, 0
+    frame.sample_rate, frame.pts = 8000, round(8000 * start)
     container.mux(sound.encode(frame) + sound.encode())
 
 
 @pytest.mark.parametrize(("suffix", "codec", "mux"), [*FORMATS, ("mpg", "mpeg2video", {}), ("wmv", "wmv2", {})])
 def test_spans_are_exact(tmp_path, encode, numbered, numbers, suffix, codec, mux):
     path = encode(tmp_path / f"a.{suffix}", numbered, codec=codec, mux=mux)
+    assert first_frame_time(path) == (0.08 if "empty_moov" in str(mux) else 0)  # no edit list hides its B-frames' delay
     whole = probe(at(path))
     assert (whole.fps, whole.frames, whole.width, whole.height) == (25, 60, 96, 64)
     for first, stop in [(0, 60), (11, 13), (12, 24), (23, 25), (24, 25), (37, 60), (59, 60)]:
@@ -58,6 +60,50 @@ def test_truncated_file_is_refused(tmp_path, encode, numbered, suffix, codec, mu
         probe(at(path))
     with pytest.raises(InputError, match="is truncated"):
         next(read_frames(at(path)))
+
+
+# The MP4 and Matroska answers are what Chromium's requestVideoFrameCallback gives as the first frame's mediaTime.
+@pytest.mark.parametrize(
+    ("suffix", "picture", "sound", "shown"),
+    [
+        ("mp4", 0, None, 0),
+        ("mp4", 0, 0.6, 0),
+        ("mp4", 0.6, 0, 0.6),  # an empty edit
+        ("mp4", -0.4, 0, 0),  # an edit that hides the first ten frames
+        ("mp4", 2.6, 2, 2.6),
+        ("mkv", 0, None, 0),
+        ("mkv", 1.6, 1, 1.6),
+        ("ts", 0, None, 0),
+        ("ts", 1.4, None, 0),  # a broadcast clock starts anywhere
+        ("ts", 2.6, 2, 0.6 + 1024 / 8000),  # the sound begins with one frame of priming
+        ("flv", 0, None, 0),
+        ("avi", 0, None, 0),
+    ],
+)
+def test_first_frame_time_is_what_a_player_shows(tmp_path, encode, numbered, numbers, suffix, picture, sound, shown):
+    path = encode(
+        tmp_path / f"a.{suffix}",
+        numbered,
+        times=[picture + n / 25 for n in range(60)],
+        prepare=None if sound is None else partial(add_sound, start=sound),
+    )
+    assert first_frame_time(path) == pytest.approx(shown, abs=0.001 if shown else 0)
+    assert numbers(read_frames(at(path, start=0, end=0.08))) == ([10, 11] if picture < 0 else [0, 1])
+
+
+def test_first_frame_time_of_a_lossless_cut(data):
+    path = data.parent / "cases/late-video-start/late.mp4"
+    if not path.exists():
+        pytest.skip(f"{path} is not there")
+    assert first_frame_time(path) == 0.5
+
+
+def test_first_frame_time_of_frames_and_bad_files(tmp_path, folder):
+    assert first_frame_time(folder) == first_frame_time(pack(folder, ["x"])) == 0
+    (tmp_path / "notes.mp4").write_text("id,gloss\n" * 500)
+    for name, cause in [("missing.mp4", "does not exist"), ("notes.mp4", "is not a video")]:
+        with pytest.raises(InputError, match=f"{name} {cause}"):
+            first_frame_time(tmp_path / name)
 
 
 def test_variable_rate_goes_by_timestamp(tmp_path, encode, numbered, numbers):
@@ -100,7 +146,7 @@ def test_non_square_pixels_and_shrinking(tmp_path, encode, numbered):
 @pytest.mark.parametrize(("transfer", "signals"), [(18, (0, 0.38, 0.75)), (16, (0, 0.38, 0.58))])
 def test_hdr_levels(tmp_path, encode, transfer, signals):
     def hdr(_, stream):
-        stream.pix_fmt = "yuv420p10le"
+        stream.codec_context.pix_fmt = "yuv420p10le"
         stream.codec_context.color_trc, stream.codec_context.color_primaries = transfer, 9
 
     frames = [np.full((64, 64, 3), round(255 * signal), np.uint8) for signal in signals]
@@ -133,9 +179,9 @@ def test_sky_is_up_in_the_iphone_file(data):
 def test_main_track_is_chosen_over_a_larger_cover_and_a_thumbnail(tmp_path, numbered, numbers):
     with av.open(tmp_path / "a.mp4", "w") as container:
         cover, small, main = (container.add_stream(codec, 25) for codec in ("mjpeg", "libx264", "libx264"))
-        cover.pix_fmt, cover.disposition = "yuvj420p", av.stream.Disposition.attached_pic
+        cover.codec_context.pix_fmt, cover.disposition = "yuvj420p", av.stream.Disposition.attached_pic
         for stream, size in [(cover, (320, 320)), (small, (32, 32)), (main, (96, 64))]:
-            stream.width, stream.height = size
+            stream.codec_context.width, stream.codec_context.height = size
             stream.disposition |= av.stream.Disposition.default
         for stream, frames in [(cover, numbered[50:51]), (small, numbered[30:35]), (main, numbered[:5])]:
             for pixels in frames:

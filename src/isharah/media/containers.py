@@ -42,10 +42,15 @@ def _main_track(path: Path, container: InputContainer) -> av.VideoStream:
     tracks = [track for track in tracks if track.codec_context is not None]
     if not tracks:
         raise InputError(f"{path} is in a video codec that can't be decoded.")
-    track = max(tracks, key=lambda t: (t.frames != 1, bool(t.disposition & Disposition.default), t.width * t.height))
-    check_size(path, (track.width, track.height))
+    track = max(tracks, key=_prominence)
+    check_size(path, (track.codec_context.width, track.codec_context.height))
     track.codec_context.options = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # the size can change later
     return track
+
+
+def _prominence(track: av.VideoStream) -> tuple[bool, bool, int]:
+    area = track.codec_context.width * track.codec_context.height
+    return track.frames != 1, bool(track.disposition & Disposition.default), area
 
 
 def check_complete(path: Path) -> None:

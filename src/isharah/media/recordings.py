@@ -17,17 +17,40 @@ from isharah.media.pictures import Orientation, Pixels, Size, check_size, to_pix
 
 _STAMPED_FORMATS = ("mov", "matroska", "flv", "mpegts")  # these give every frame its time of display
 _STEADY_FORMATS = ("mpeg", "mpegvideo")  # and these stamp only some, at a constant rate
+_TIMELINE_FORMATS = ("mov", "matroska")  # players show these stamps as they are, and others from the earliest
 
 
 def open_recording(path: Path) -> "Recording":
     """Scanned once while the file stays the same, however many spans point into it."""
+    return _cached(path, *_version(path))
+
+
+def player_offset(path: Path) -> float:
+    """What a player's clock reads at the first frame, in seconds. Only the file's start is read."""
+    return _cached_offset(path, *_version(path))
+
+
+def _version(path: Path) -> tuple[int, int, int]:
     status = path.stat()
-    return _cached(path, status.st_ino, status.st_size, status.st_mtime_ns)
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @lru_cache(maxsize=1024)
 def _cached(path: Path, *_version: int) -> "Recording":
     return Recording(path)
+
+
+@lru_cache(maxsize=1024)
+def _cached_offset(path: Path, *_version: int) -> float:
+    with open_video(path) as (container, track):
+        track.codec_context.thread_count = 1
+        name = container.format.name
+        if name.startswith(_STAMPED_FORMATS + _STEADY_FORMATS):
+            stamp = next((frame.pts for frame in container.decode(track)), None)
+        else:
+            stamp = next((packet.dts for packet in container.demux(track) if packet.size), None)
+        origin = 0 if name.startswith(_TIMELINE_FORMATS) else (container.start_time or 0) / av.time_base
+        return max(0.0, round(float((stamp or 0) * (track.time_base or 0)) - origin, 5))
 
 
 class Recording:
@@ -38,7 +61,7 @@ class Recording:
         check_complete(path)
         stamps, keyframes, first, corrupt = [], [], None, False
         with open_video(path) as (container, track):
-            track.thread_count = 1
+            track.codec_context.thread_count = 1
             container_name = container.format.name
             self._stamped = container_name.startswith(_STAMPED_FORMATS)
             for packet in container.demux(track):
@@ -99,7 +122,7 @@ class Recording:
     def _decode(self, first: int, threads: int) -> Iterator[tuple[int, av.VideoFrame]]:
         """Numbered frames, from the keyframe before number `first`."""
         with open_video(self.path) as (container, track):
-            track.thread_type, track.thread_count = "AUTO", threads
+            track.codec_context.thread_type, track.codec_context.thread_count = "AUTO", threads
             earlier = self._keyframes[self._keyframes[:, 0] <= self._stamps[first]]
             if self._stamped and len(earlier) > 1:
                 shown, decoded = earlier[-1].tolist()

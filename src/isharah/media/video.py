@@ -1,6 +1,7 @@
 """The one video reader: recordings, folders of frames and such folders in zips, all as upright RGB."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,13 @@ from isharah.core.errors import InputError
 from isharah.core.extents import Extent
 from isharah.core.records import Video
 from isharah.media.pictures import Pixels, Size, fit
-from isharah.media.recordings import Recording, open_recording
+from isharah.media.recordings import Recording, open_recording, player_offset
 from isharah.media.stills import Stills, is_frame_folder, open_stills, zip_clips
 
 __all__ = [
     "VIDEO_SUFFIXES",
     "Frame",
+    "first_frame_time",
     "is_frame_folder",
     "pieces_of",
     "probe",
@@ -72,6 +74,15 @@ def rate_and_size(video: Video) -> tuple[float | None, Size]:
     return source.fps, source.size
 
 
+def first_frame_time(path: Path) -> float:
+    """The seconds that a player shows at the first picture, from which a `Video`'s start and end count.
+
+    It is 0 for most files and for folders or zips of frames, and more where the picture starts after the sound.
+    """
+    with _reading(Video(str(path))):
+        return 0.0 if path.is_dir() or path.suffix.lower() == ".zip" else player_offset(_regular(path))
+
+
 def pieces_of(video: Video, count: int, lead_in: float) -> list[Video]:
     """The span in `count` parts of equally many frames. Each but the first starts `lead_in` seconds early."""
     source = _open(video)
@@ -96,14 +107,22 @@ def read_frames(video: Video, *, max_side: int | None = None, threads: int = 1) 
 
 def _open(video: Video) -> Recording | Stills:
     path = Path(video.path)
+    with _reading(video):
+        return open_stills(video) if video.member is not None or path.is_dir() else open_recording(_regular(path))
+
+
+def _regular(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path} is not a regular file." if path.exists() else f"{path} does not exist.")
+    return path
+
+
+@contextmanager
+def _reading(video: Video) -> Iterator[None]:
     try:
-        if video.member is not None or path.is_dir():
-            return open_stills(video)
-        if not path.is_file():
-            raise InputError(f"{path} is not a regular file." if path.exists() else f"{path} does not exist.")
-        return open_recording(path)
+        yield
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist.") from None
+        raise InputError(f"{Path(video.path)} does not exist.") from None
     except OSError as error:
         raise InputError(f"{video} can't be read: {error.strerror or error}.") from None
 
