@@ -6,7 +6,8 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +16,14 @@ import msgspec
 from isharah.core.errors import InputError, some, unknown
 
 FORMAT_VERSION = 1
-_MARKERS = ("dataset.json", "run.json", "seen.json")  # no output replaces a part of a dataset or a run
+
+# The file that marks a dataset, a run and a corpus, and the other parts of each that no output may replace.
+_PARTS = {
+    "dataset.json": ("samples.jsonl", "keypoints", "videos"),
+    "run.json": ("seen.json", "*.safetensors", "language", "metrics.jsonl", "readme.md"),
+    "corpus.db": ("corpus.db-*", "originals", "uploads"),
+}
+_DRAFT, _WRITER_DIGITS, _REPLACED = ".draft-", 8, ".replaced"
 
 StrPath = str | os.PathLike[str]
 
@@ -48,14 +56,19 @@ def refuse_overwrite(path: Path, force: bool, *, holding: Sequence[str] = (), in
     """Stop unless `path` is free, or `force` allows replacing it.
 
     A folder is only ever replaced when it has the first entry of `holding`, which shows that we made
-    it, and nothing but those entries. Nor is anything replaced that is or holds a path among `inputs`.
+    it, and nothing but those entries. Nor is anything replaced that is or holds a path among `inputs`,
+    or that is a part of a dataset, a run or a corpus.
     """
+    resolved = path.resolve()
+    _recover(resolved)
+    if owner := _owner(resolved):
+        raise InputError(f"Writing {path} would damage {owner}, which keeps its own data there. Choose another name.")
     if not path.exists() or (holding and path.is_dir() and not any(path.iterdir())):
         return
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and Path(source).resolve().is_relative_to(path.resolve()):
+        if isinstance(source, str | os.PathLike) and _lies_within(Path(source), resolved):
             raise InputError(f"Writing {path} would destroy the input {source}. Choose another name.")
-    if not ((path / holding[0]).exists() if holding else path.is_file() and path.name not in _MARKERS):
+    if not ((path / holding[0]).exists() if holding else path.is_file()):
         raise InputError(f"{path} already exists and holds something else. Choose another name.")
     if not force:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
@@ -63,6 +76,23 @@ def refuse_overwrite(path: Path, force: bool, *, holding: Sequence[str] = (), in
         raise InputError(
             f"Replacing {path} would delete {some(sorted(others))}. Move that out, or choose another name."
         )
+
+
+def _owner(path: Path) -> Path | None:
+    """The dataset, run or corpus that `path` is a part of."""
+    for entry in (path, *path.parents):
+        for marker, parts in _PARTS.items():
+            if any(fnmatchcase(entry.name.lower(), part) for part in (marker, *parts)) and (
+                entry.with_name(marker).is_file()
+            ):
+                return entry.parent
+    return None
+
+
+def _lies_within(path: Path, other: Path) -> bool:
+    """By identity, since names may differ in case on macOS and Windows."""
+    path = path.resolve()
+    return any(each.exists() and each.samefile(other) for each in (path, *path.parents))
 
 
 def output_format(path: Path, suffixes: Sequence[str]) -> str:
@@ -82,37 +112,109 @@ def write_file(path: Path, content: str | bytes) -> None:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling to make a file or folder at. It becomes `path` if the block succeeds.
 
-    The sibling keeps the suffix, for writers that choose a format by it. Drafts left by a killed
-    process are removed by the next write to the same path.
+    The sibling keeps the suffix, for writers that choose a format by it. A folder that is replaced hands on
+    its hidden entries, such as `.git`. Drafts left by a killed process are removed by the next write to the same path.
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    marker = path.with_name(f".{path.name}.draft-")  # is there while any draft may be, which spares a search
-    if marker.exists():
-        remove_drafts(path)
-    draft, replaced = (path.with_name(f"{marker.name}{uuid.uuid4().hex[:8]}{path.suffix}") for _ in range(2))
+    _recover(path)
+    writer, found = uuid.uuid4().hex[:_WRITER_DIGITS], _folder_identity(path)
+    draft, replaced = (path.with_name(_locks(path).name + writer + suffix) for suffix in (path.suffix, _REPLACED))
     try:
-        marker.touch()
-        yield draft
-        for written in draft.rglob("*") if draft.is_dir() else [draft]:
-            if written.is_file():
-                with written.open("rb+") as file:
-                    os.fsync(file.fileno())
-        if draft.is_dir() and path.is_dir():  # a rename can't replace a folder that has content
-            path.rename(replaced)
-        draft.replace(path)
+        with _writing(path, writer, wait=True):
+            yield draft
+            for written in draft.rglob("*") if draft.is_dir() else [draft]:
+                if written.is_file():
+                    with written.open("rb+") as file:
+                        os.fsync(file.fileno())
+            if draft.is_dir() and path.is_dir():  # a rename can't replace a folder that has content
+                if _folder_identity(path) != found:
+                    raise InputError(f"Another command made {path} meanwhile, and it was left alone.")
+                path.rename(replaced)
+            draft.replace(path)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # which name no file, or the draft
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
-    finally:
-        for leftover in (draft, replaced, marker):
-            _remove(leftover)
+
+
+def drafts_of(path: Path) -> list[Path]:
+    """The hidden files and folders of unfinished writes to `path`, be their writers alive or not."""
+    locks = _locks(path.resolve())
+    return sorted(locks.parent.glob(glob.escape(locks.name) + "?*"))
 
 
 def remove_drafts(path: Path) -> None:
-    for stale in sorted(path.parent.glob(glob.escape(f".{path.name}.draft-") + "*"), reverse=True):  # the marker last
-        _remove(stale)
+    """Those of killed writers. A live writer's is left alone."""
+    path = path.resolve()
+    locks = _locks(path)
+    if locks.is_file():
+        locks.unlink(missing_ok=True)
+    drafts = {each: each.name.removeprefix(locks.name)[:_WRITER_DIGITS] for each in drafts_of(path)}
+    writers = set(drafts.values())
+    with suppress(FileNotFoundError):
+        writers.update(lock.name for lock in locks.iterdir())
+    for writer in writers:
+        with suppress(TimeoutError), _writing(path, writer, wait=False):
+            for draft in (each for each, own in drafts.items() if own == writer and each.suffix != _REPLACED):
+                _remove(draft)
+    with suppress(OSError):
+        locks.rmdir()
+
+
+def _locks(path: Path) -> Path:
+    """A folder with a lock for each writer. It is there while any draft may be, which spares a search."""
+    return path.with_name(f".{path.name}{_DRAFT}")
+
+
+def _recover(path: Path) -> None:
+    if path.name and _locks(path).exists():
+        remove_drafts(path)
+
+
+@contextmanager
+def _writing(path: Path, writer: str, wait: bool) -> Iterator[None]:
+    """Hold a writer's lock, which its death releases, and then clear up after it. TimeoutError if it is held."""
+    from filelock import FileLock
+
+    file, stem = _locks(path) / writer, _locks(path).name + writer
+    lock = FileLock(file, blocking=wait, thread_local=False)
+    while not (lock.is_locked and file.exists()):  # another writer may be clearing the file or its folder away
+        lock.release()
+        with suppress(FileNotFoundError, FileExistsError):
+            lock.acquire()
+    try:
+        yield
+    finally:
+        try:
+            _retire(path.with_name(stem + _REPLACED), path)
+            _remove(path.with_name(stem + path.suffix))
+            with suppress(PermissionError):  # Windows removes it on release
+                file.unlink(missing_ok=True)
+        finally:
+            lock.release()
+        with suppress(OSError):  # other writers remain
+            file.parent.rmdir()
+
+
+def _retire(replaced: Path, path: Path) -> None:
+    """Delete a folder that was moved aside, but for its hidden entries. It goes back if nothing took its place."""
+    if not replaced.exists():
+        return
+    if not path.exists():
+        replaced.rename(path)
+        return
+    for folder, subfolders, files in os.walk(replaced):
+        home = path / Path(folder).relative_to(replaced)
+        for name in (*subfolders, *files):
+            if name.startswith(".") and _DRAFT not in name and not (home / name).exists():
+                Path(folder, name).rename(home / name)
+        subfolders[:] = [name for name in subfolders if (home / name).is_dir()]
+    shutil.rmtree(replaced)
+
+
+def _folder_identity(path: Path) -> int | None:
+    return path.stat().st_ino if path.is_dir() else None
 
 
 def _remove(path: Path) -> None:
