@@ -6,11 +6,15 @@ from pathlib import Path
 
 import msgspec
 
+from isharah.core.errors import InputError
 from isharah.core.files import write_file
-from isharah.formats.table import format_csv
+from isharah.formats.table import format_csv, read_table
 from isharah.metrics.scoring import Interval
 from isharah.metrics.translation import METRICS
 from isharah.reports.page import write_page
+
+FILES = ("results.csv", "results.md", "results.tex", "results.html")
+SeedCounts = dict[tuple[str, str, str], int]  # by model, protocol and split
 
 _CSV_COLUMNS = (
     "model",
@@ -39,6 +43,7 @@ class Cell(msgspec.Struct, frozen=True):
     minutes: float | None = None  # of training, for one run
     signature: str | None = None
     text: dict[str, float] = {}  # a translator's scores in place of WER; `by_seed` and `interval` are then of BLEU-4
+    chosen_on_dev: bool | None = None  # whether a dev score chose the weights; None for a published score
 
 
 class Results(msgspec.Struct, frozen=True):
@@ -50,16 +55,27 @@ _Rows = dict[str, dict[str, tuple[str, Cell]]]  # by row and column: what is sho
 
 
 def write_results(folder: Path, results: Results) -> None:
-    texts = {"md": markdown(results), "tex": _latex(results), "csv": _csv(results)}
-    for suffix, text in texts.items():
-        write_file(folder / f"results.{suffix}", text)
+    *files, page = FILES  # the CSV comes first, since it is what shows that the others are ours
+    for name, text in zip(files, (_csv(results), markdown(results), _latex(results)), strict=True):
+        write_file(folder / name, text)
     write_page(
-        folder / "results.html",
+        folder / page,
         "results.html",
         title=folder.resolve().name,
         tables=_tables(results),
         notes=_notes(results),
     )
+
+
+def tabled_seeds(folder: Path) -> SeedCounts | None:
+    """The seeds behind each measured row of the folder's table. None unless `write_results` wrote one there."""
+    try:
+        table = read_table(folder / FILES[0], ("model",))
+        rows = [row for row in table.rows.values() if row["source"] == "measured"]
+        seeds = {(row["model"], row["protocol"], row["split"]): int(row["seeds"]) for row in rows}
+    except (InputError, OSError, KeyError, ValueError):
+        return None
+    return seeds if table.columns in ([*_CSV_COLUMNS], [*_CSV_COLUMNS, *METRICS]) else None
 
 
 def markdown(results: Results) -> str:
@@ -107,7 +123,7 @@ def _notes(results: Results) -> list[str]:
     seeds = " or ".join(sorted({str(len(cell.by_seed)) for cell in results.cells if cell.by_seed}))
     units = " or ".join(sorted({f"{cell.interval.resampled}s" for cell in results.cells if cell.interval}))
     measures = " and ".join(dict.fromkeys("Text scores" if cell.text else "WER" for cell in results.cells))
-    notes = [f"{measures} in percent, the mean over {seeds} seed(s). Dev chose the weights."] if seeds else []
+    notes = [f"{measures} in percent, the mean over {seeds} seed(s). {_choice_of_weights(results)}"] if seeds else []
     if units:
         notes.append(
             f"In brackets is the 95% interval from resampling {units}; it leaves out the spread between seeds."
@@ -117,7 +133,19 @@ def _notes(results: Results) -> list[str]:
             "Published rows are from Tables 4 and 5 of Alyami et al. (arXiv 2506.03615) and were not measured here. "
             "They are for the official splits; the challenges' are a little smaller."
         )
-    return notes + [f"Failed: {run}: {cause}" for run, cause in results.failed.items()]
+    return notes + [f"Failed: {run}." for run in results.failed]  # a cause may name paths and clips, and tables travel
+
+
+def _choice_of_weights(results: Results) -> str:
+    without_dev = dict.fromkeys(
+        f"{cell.model} on {cell.protocol}" for cell in results.cells if cell.chosen_on_dev is False
+    )
+    if not without_dev:
+        return "Dev chose the weights."
+    if not any(cell.chosen_on_dev for cell in results.cells):
+        return "There was no dev split to choose by, so the last weights were kept."
+    runs = ", ".join(without_dev)
+    return f"With no dev split to choose by, the last weights were kept for {runs}. Dev chose the others."
 
 
 def _latex(results: Results) -> str:

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from isharah.core.errors import InputError
+from isharah.core.errors import InputError, some
 from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.launch import rank
 from isharah.core.log import log
+from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.metrics.scoring import Result, Score
 from isharah.metrics.wer import total
-from isharah.reports.results import Cell, Results, write_results
+from isharah.reports.results import FILES, Cell, Results, SeedCounts, tabled_seeds, write_results
 from isharah.workflows.predict import predict
 from isharah.workflows.published import published_cells
 from isharah.workflows.score import Reference
@@ -31,6 +32,7 @@ class _Trial(NamedTuple):
     parameters: int
     seconds: float
     decoding: str
+    chosen_on_dev: bool
 
 
 def benchmark(
@@ -48,12 +50,11 @@ def benchmark(
 ) -> Results:
     """Train into `out/runs`, and write `out/results` as .md, .tex, .csv and .html after each run.
 
-    The same call resumes, and a run that fails is noted while the rest go on. Each of `settings`
-    applies to the models that have it.
+    The same call resumes, and scores finished runs afresh. A run that fails is noted while the rest go on.
+    A table never loses a finished row without `force`. Each of `settings` applies to the models that have it.
     """
     dataset, out = load_dataset(dataset), Path(out)
-    if not (out / "runs").is_dir():
-        refuse_overwrite(out, force, holding=["runs"])
+    tabled = _finished_rows(out, force)
     if not models or seeds < 1:
         raise InputError("A benchmark needs at least one model and one seed.")
     if not (names := [str(dataset.protocol_name(name)) for name in protocols or dataset.protocols]):
@@ -68,6 +69,12 @@ def benchmark(
     by_kind = {(text, name): _references(dataset, name, text) for text in set(writes.values()) for name in names}
     references = {(model, name): by_kind[writes[model], name] for model in changes for name in names}
     others = [cell for cell in others if bool(cell.text) in writes.values()]
+    planned = {(*key, split): seeds for key, own in references.items() for split in own}
+    if not force and (lost := _lacking(planned, tabled)):
+        raise InputError(
+            f"The table in {out} has scores that this command would drop: {some(lost)}. Ask for those models, "
+            "protocols and seeds too, which trains none of them again. Or choose another folder, or use --force."
+        )
     trials: dict[tuple[str, str, str], list[_Trial]] = defaultdict(list)
     failed: dict[str, str] = {}
     for model, protocol, seed in product(changes, names, range(seeds)):
@@ -87,15 +94,17 @@ def benchmark(
                 force=force,
             )
             parameters = trained.network.parameter_count()
+            chosen_on_dev = "no dev split" not in str(trained.run.info.outcome)
             for split, reference in references[model, protocol].items():
-                if not (output := run / f"{split}.csv").exists():
-                    predict(trained, dataset, protocol=protocol, split=split, out=output)
-                    wait()
+                # Test clips are no part of a run's recipe, so earlier predictions may be of other clips.
+                predict(trained, dataset, protocol=protocol, split=split, out=run / f"{split}.csv", force=True)
+                wait()
                 trial = _Trial(
-                    reference.judge(reference.read(output)),
+                    reference.judge(reference.read(run / f"{split}.csv")),
                     parameters,
                     trained.run.info.seconds or 0,
                     trained.signature(None),
+                    chosen_on_dev,
                 )
                 trials[model, protocol, split].append(trial)
         except Exception as error:  # days of other runs shouldn't wait on this one, whatever went wrong
@@ -104,10 +113,30 @@ def benchmark(
         results = Results(
             [*(_cell(*key, own, references[key[:2]][key[2]]) for key, own in trials.items()), *others], failed
         )
-        if not rank():
+        scored = {key: len(own) for key, own in trials.items()}
+        keeps_old_table = _lacking(scored, tabled) and not (force and scored)
+        if not (rank() or keeps_old_table):
             (out / "runs").mkdir(parents=True, exist_ok=True)
             write_results(out, results)
+    if keeps_old_table:
+        log.warning(f"The tables in {out} are left as an earlier command wrote them, since some of their runs failed.")
     return results
+
+
+def _finished_rows(out: Path, force: bool) -> SeedCounts:
+    """Those of an earlier benchmark's table in `out`. Files that no benchmark wrote there need `force`."""
+    if not (out / "runs").is_dir():
+        refuse_overwrite(out, force, holding=["runs"])
+    tabled = tabled_seeds(out)
+    if tabled is None or (tabled and not any((out / "runs" / model).is_dir() for model, _, _ in tabled)):
+        for name in FILES:
+            refuse_overwrite(out / name, force)
+    return tabled or {}
+
+
+def _lacking(rows: SeedCounts, wanted: SeedCounts) -> list[str]:
+    short = {key[:2]: seeds for key, seeds in wanted.items() if rows.get(key, 0) < seeds}
+    return [f"{model} on {protocol} with {counted(seeds, 'seed')}" for (model, protocol), seeds in short.items()]
 
 
 def _references(dataset: Dataset, protocol: str, text: bool) -> dict[str, Reference]:
@@ -138,6 +167,7 @@ def _cell(model: str, protocol: str, split: str, trials: list[_Trial], reference
     score = reference.summarise([result for trial in trials for result in trial.results], None, trials[0].decoding)
     minutes = mean(trial.seconds for trial in trials) / 60
     cell = Cell(model, protocol, split, parameters=trials[0].parameters, minutes=minutes, signature=score.signature)
+    cell = replace(cell, chosen_on_dev=trials[0].chosen_on_dev)
     if isinstance(score, Score):
         by_seed = [total(result.errors for result in trial.results).wer for trial in trials]
         return replace(cell, wer=score.wer, by_seed=by_seed, interval=score.interval)
