@@ -3,12 +3,15 @@ import re
 import shutil
 import subprocess
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
 
 import isharah
 from isharah import InputError
+from isharah.core.text import decode
+from isharah.datasets.transcripts import read_transcripts
 from isharah.metrics.cleanup import phoenix
 from isharah.metrics.uncertainty import paired_p_value, ratio_interval
 from isharah.metrics.wer import align_words, count_errors
@@ -197,3 +200,67 @@ def test_compare(files, cli):
     clear = cli("compare", reference, good, bad, "--json").json
     assert clear["p_value"] < 0.001 < clear["interval"]["low"] < clear["difference"] == 25
     assert "could be chance" in cli("compare", reference, good, near).out
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_byte_order_mark(files, tmp_path, encoding):
+    (reference,) = files(ref_txt="سوال هو\nهو معلم لغه اشاره\n")
+    (tmp_path / "hyp.txt").write_bytes(reference.read_text(encoding="utf-8").encode(encoding))
+    assert counts(isharah.score(reference, tmp_path / "hyp.txt")) == (0, 0, 0, 6)
+
+
+def test_other_bytes_are_not_taken_for_utf_16():
+    assert decode("B\n…\n".encode(), "a.txt") == "B\n…\n"
+    with pytest.raises(InputError, match="not UTF-8"):
+        decode("我 茶 喝\r\n".encode("gbk"), "a.txt")
+
+
+@pytest.mark.parametrize(("word", "clips"), [("G", 200), ("هو", 200), ("هو", 20)])
+def test_ids_shaped_like_isharahs_say_nothing_in_other_tables(files, word, clips):
+    def score(separator):
+        ids = [f"{at // 50:02}{separator}{at % 50:04}" for at in range(clips)]
+        tables = (
+            "id,gloss\n" + "".join(f"{name},{word}{at // 20 + (at < wrong)}\n" for at, name in enumerate(ids))
+            for wrong in (0, 30)
+        )
+        return isharah.score(*files(**dict(zip(("ref_csv", "hyp_csv"), tables, strict=True))))
+
+    assert score("_") == score("-")
+
+
+def test_isharahs_label_files_keep_their_signers_and_sentences(data):
+    paths = [*data.glob("isharah-*/*/train.*"), *data.glob("isharah-*/*/dev.*")]
+    assert len(paths) == 8
+    for path in paths:
+        assert all(each.id == f"{each.signer}_{each.sentence}" for each in read_transcripts(path).samples)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "options", "hint"),
+    [
+        ("ΝΕΡΟ ΘΕΛΩ", "νερο θελω", [], "differ only in case or spelling"),
+        ("RED CAR.", "red car.", ["--text"], "--cleanup lower"),
+        ("RED CAR", "17 4", [], "It has 17, 4, and the reference RED, CAR"),
+        ("RED CAR", "", [], "It is blank"),
+        ("RED CAR", "red bus", [], None),
+    ],
+)
+def test_an_output_that_shares_nothing_gets_a_hint(files, cli, reference, hypothesis, options, hint):
+    paths = files(ref_txt=f"{reference}\n", hyp_txt=f"{hypothesis}\n")
+    for done in (cli("score", *paths, *options), cli("compare", paths[0], *paths, *options)):
+        assert done.status == 0
+        assert hint in done.err if hint else not done.err
+
+
+def test_a_report_replaces_nothing_but_a_report(make_dataset, files, tmp_path):
+    dataset = make_dataset([{"id": "a", "gloss": "A", "split": "train"}, {"id": "b", "gloss": "B", "split": "test"}])
+    output, video = files(hyp_txt="B\n", clip_mp4="signing")
+    for target in (dataset.path / "samples.jsonl", *dataset.path.glob("protocols/*.json"), video):
+        before = target.read_bytes()
+        for command in (partial(isharah.stats, dataset), partial(isharah.score, dataset, output)):
+            with pytest.raises(InputError, match="Choose another name"):
+                command(html=target, force=True)
+        assert target.read_bytes() == before
+    isharah.stats(dataset, html=tmp_path / "report")
+    isharah.score(dataset, output, html=tmp_path / "report", force=True)
+    assert "Error report" in (tmp_path / "report").read_text(encoding="utf-8")

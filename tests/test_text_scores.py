@@ -6,6 +6,7 @@ import pytest
 import sacrebleu
 
 import isharah
+from isharah.metrics.sacrebleu_counts import SacreBleu
 
 REFERENCES, HYPOTHESES = ["a b c d e f", "g h i j", "k l m n o"], ["a b c d", "g h x j y", "k l m n o"]
 
@@ -98,3 +99,37 @@ def test_tables_are_matched_by_id_and_the_report_keeps_text_as_text(tmp_path, wr
     assert "&lt;script&gt;" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "no 'gloss' column" in cli("score", reference, output).err
     assert "no 'text' column" in cli("score", reference, write_table(tmp_path, [{"id": 1, "gloss": "A"}]), "--text").err
+
+
+@pytest.mark.parametrize("tokenize", ["13a", "intl", "zh", "char", "none"])
+def test_summed_counts_give_sacrebleus_public_scores(tokenize):
+    rng, words = random.Random(0), ["a", "A", "bus,", "هو؟", "茶。", "1.5"]
+    said, heard = ([" ".join(rng.choices(words, k=rng.randint(least, 9))) for _ in range(40)] for least in (1, 0))
+    ours = SacreBleu(tokenize)
+    counts = [ours.counter(reference)(output) for reference, output in zip(said, heard, strict=True)]
+    bleu, chrf = ours.scores([sum(column) for column in zip(*counts, strict=True)])
+    public = [sacrebleu.BLEU(tokenize=tokenize, max_ngram_order=n).corpus_score(heard, [said]) for n in range(1, 5)]
+    assert bleu == pytest.approx([each.score for each in public])
+    assert chrf == pytest.approx(sacrebleu.corpus_chrf(heard, [said]).score)
+
+
+def test_the_report_counts_what_the_scores_count(lines, tmp_path):
+    def report(said, heard, **options):
+        isharah.score(*lines([said], [heard]), text=True, html=tmp_path / "report.html", force=True, **options)
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    cased = report("The bus is late", "the bus is late")
+    assert "Errors are in 1 of 1 clip" in cased and 'title="substitution"' in cased
+    assert "Glosses" not in cased and "It is 0 because" not in cased
+    assert "Errors are in 0 of" in report("The bus is late", "the bus is late", cleanup="lower")
+    assert "It is 0 because no output has 4 words" in report("it is late", "it is late")
+    assert "Errors: 1 in 4 characters" in report("我想喝茶", "我想喝水")
+
+
+@pytest.mark.parametrize(
+    ("text", "length", "unit"), [("我想喝茶。", 5, "character"), ("ไปมา", 4, "character"), ("I want tea", 3, "word")]
+)
+def test_statistics_count_text_as_it_is_scored(make_dataset, cli, text, length, unit):
+    dataset = make_dataset([{"id": "a", "gloss": "A", "text": text}])
+    assert isharah.stats(dataset)["train"].text.mean_length == length
+    assert ("Text: mean length in characters" in cli("stats", dataset.path).out) == (unit == "character")

@@ -22,8 +22,8 @@ from isharah.cli.common import (
     print_table,
 )
 
-Reference = Annotated[Path, Argument(help="A table, a zip of one, STM, text with a sentence a line, or a dataset.")]
-Output = Annotated[Path, Argument(help="A table, a zip of one, CTM, or text with a sentence a line.")]
+Reference = Annotated[Path, Argument(help="A table, a zip of one, STM, subtitles, a sentence a line, or a dataset.")]
+Output = Annotated[Path, Argument(help="A table, a zip of one, CTM, subtitles, or a sentence a line.")]
 Split = Annotated[str | None, Option(metavar="S", help="Which split, if the reference is a dataset; test by default.")]
 Text = Annotated[bool, Option("--text", help="Score the written text, by BLEU, ROUGE-L and chrF.")]
 

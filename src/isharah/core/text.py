@@ -51,7 +51,9 @@ def decode(content: bytes, source: Path | str) -> str:
     """The text of a Unicode file. Code pages are refused: a wrong guess would garble labels unseen."""
     from charset_normalizer import from_bytes  # which `--help` has no need to wait for
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=1.0).best()
+    # Almost any bytes pass for UTF-16 without a byte-order mark, but real text in it has nulls, in every space.
+    unmarked = ["utf_16_le", "utf_16_be"] * (b"\0" in content)
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32", *unmarked], threshold=1.0).best()
     if match is None:
         raise InputError(f"{source} is not UTF-8 or UTF-16 text. Save it as 'CSV UTF-8' or plain UTF-8.")
     return str(match)

@@ -1,16 +1,20 @@
 """Which of a reference's clips are scored, and which output goes with each."""
 
 import re
+from collections.abc import Sequence
 
-from isharah.core.errors import InputError, some
+from isharah.core.errors import InputError, about, some
 from isharah.core.log import log
-from isharah.core.records import LABELS, Sample
+from isharah.core.records import LABELS, Sample, Span
 from isharah.core.text import counted
-from isharah.datasets.transcripts import Transcripts
+from isharah.datasets.resegmentation import resegment
+from isharah.datasets.transcripts import Transcripts, numbered
 
 
-def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
+def matched(reference: Transcripts, hypothesis: Transcripts, label: str = "gloss") -> dict[str, Sample]:
     """The hypothesis for each of the reference's ids. Any that is missing or extra is an error."""
+    if reference.cues is not None and hypothesis.cues is not None:
+        return _by_time(reference.cues, hypothesis.cues, hypothesis.source, label)
     if not (reference.has_ids and hypothesis.has_ids):
         return _by_position(reference, hypothesis)
     given = {sample.id: sample for sample in hypothesis.samples}
@@ -29,12 +33,28 @@ def matched(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample
     return {sample_id: given[key] for key, sample_id in expected.items()}
 
 
+def _by_time(reference: list[Span], hypothesis: list[Span], source: str, label: str) -> dict[str, Sample]:
+    if [(cue.start, cue.end) for cue in reference] == [(cue.start, cue.end) for cue in hypothesis]:
+        sentences = [cue.label for cue in hypothesis]
+    else:
+        with about(source):
+            sentences = resegment(reference, hypothesis, is_text=label == "text")
+        log.info(
+            f"{source} is cut at other times than the reference, so its words are dealt into the reference's cues."
+        )
+    return {sample.id: sample for sample in numbered(sentences, label)}
+
+
+def _words(sample: Sample) -> Sequence[str]:
+    return sample.gloss or (sample.text or "").split()
+
+
 def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, Sample]:
     def keys(side: Transcripts) -> set[str]:
         """Its ids, or whatever its lines start with that could be one."""
         if side.has_ids:
             return {sample.original_id for sample in side.samples}
-        firsts = (re.split("[,;]", sample.gloss[0])[0] for sample in side.samples if sample.gloss)
+        firsts = (re.split("[,;]", words[0])[0] for words in map(_words, side.samples) if words)
         return {first for first in firsts if reference.has_ids or hypothesis.has_ids or re.search(r"(^|[_-])\d", first)}
 
     lines = [side for side in (reference, hypothesis) if not side.has_ids]
@@ -43,13 +63,13 @@ def _by_position(reference: Transcripts, hypothesis: Transcripts) -> dict[str, S
     ours, theirs = reference.samples, hypothesis.samples
     count = min(len(ours), len(theirs))
     longer = reference if len(ours) > count else hypothesis
-    if len(ours) != len(theirs) and (longer.has_ids or any(sample.gloss for sample in longer.samples[count:])):
+    if len(ours) != len(theirs) and (longer.has_ids or any(map(_words, longer.samples[count:]))):
         raise InputError(
             f"{reference.source} has {counted(len(ours), 'sentence')} but {hypothesis.source} has {len(theirs):,}. "
-            "Text without ids is matched line by line, blank lines included."
+            "Text without ids is matched line by line, blank lines included, and subtitles cue by cue."
         )
     if len(lines) == 1:
-        log.info(f"{lines[0].source} has no ids, so its lines are matched with the clips in order.")
+        log.info(f"{lines[0].source} has no ids, so its sentences are matched with the clips in order.")
     return {sample.id: theirs[at] if at < count else Sample(sample.id) for at, sample in enumerate(ours)}
 
 

@@ -1,12 +1,13 @@
 """The counts of the Isharah paper's Tables 2 and 3, for any dataset."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset
+from isharah.metrics.translation import BY_CHARACTER, tokeniser_for
 
 Sentence = tuple[str, ...]
 
@@ -17,6 +18,7 @@ class LabelStatistics(msgspec.Struct, frozen=True):
     vocabulary: int
     singletons: float | None  # percent of the vocabulary that occurs once in the distinct sentences; not dev or test
     oov: float | None  # percent of the vocabulary that train lacks; dev and test only
+    unit: str = "gloss"  # what lengths and the vocabulary count; for text, "word" or "character"
 
 
 class SplitStatistics(msgspec.Struct, frozen=True):
@@ -28,16 +30,21 @@ class SplitStatistics(msgspec.Struct, frozen=True):
     text: LabelStatistics | None
 
 
-def words_of(sample: Sample, language: str | None) -> Sentence:
-    """The written text's words, or its characters in a language that has no spaces."""
-    text = sample.text or ""
-    unspaced = (language or "").lower().split("-")[0].split("_")[0] in ("zh", "ja")
-    return tuple(text.replace(" ", "") if unspaced else text.split())
+def text_unit(dataset: Dataset) -> str:
+    """Text in a script without spaces is counted by the character, as it is scored."""
+    return "character" if tokeniser_for(list(dataset.samples.values())) in BY_CHARACTER else "word"
+
+
+def units_of(sample: Sample, unit: str) -> Sentence:
+    """Its glosses, or its text's words or characters."""
+    if unit == "gloss":
+        return sample.gloss
+    words = (sample.text or "").split()
+    return tuple("".join(words) if unit == "character" else words)
 
 
 def describe_splits(dataset: Dataset, splits: Mapping[str, Sequence[Sample]]) -> dict[str, SplitStatistics]:
-    gloss = _labels(splits, lambda sample: sample.gloss)
-    text = _labels(splits, lambda sample: words_of(sample, dataset.language))
+    gloss, text = _labels(splits, "gloss"), _labels(splits, text_unit(dataset))
     described = {}
     for split, samples in splits.items():
         lengths = [(frames, fps) for frames, fps in map(dataset.length, samples) if frames]
@@ -53,8 +60,8 @@ def describe_splits(dataset: Dataset, splits: Mapping[str, Sequence[Sample]]) ->
     return described
 
 
-def _labels(splits: Mapping[str, Sequence[Sample]], label: Callable[[Sample], Sentence]) -> dict[str, LabelStatistics]:
-    sentences = {split: set(map(label, samples)) - {()} for split, samples in splits.items()}
+def _labels(splits: Mapping[str, Sequence[Sample]], unit: str) -> dict[str, LabelStatistics]:
+    sentences = {split: {units_of(sample, unit) for sample in samples} - {()} for split, samples in splits.items()}
     counts = {split: Counter(word for sentence in own for word in sentence) for split, own in sentences.items()}
     described = {}
     for split, words in counts.items():
@@ -66,5 +73,6 @@ def _labels(splits: Mapping[str, Sequence[Sample]], label: Callable[[Sample], Se
                 vocabulary=len(words),
                 singletons=None if held_out else 100 * list(words.values()).count(1) / len(words),
                 oov=100 * len(words.keys() - trained.keys()) / len(words) if held_out and trained else None,
+                unit=unit,
             )
     return described

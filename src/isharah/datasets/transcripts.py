@@ -1,21 +1,30 @@
 """References and system outputs, in the forms that people hand them round."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from isharah.core.errors import InputError, raise_all, some
-from isharah.core.records import Sample
+from isharah.core.records import Sample, Span
 from isharah.core.text import clean, decode, split_glosses
 from isharah.datasets.importers import phoenix
 from isharah.datasets.importers.isharah import with_id_fields
 from isharah.datasets.importers.source import row_samples
 from isharah.formats import nist
 from isharah.formats.predictions import parse_predictions
+from isharah.formats.subtitles import SUBTITLE_SUFFIXES, parse_subtitles, subtitle_format
 from isharah.formats.table import TABLE_SUFFIXES, NoHeaderError, parse_table
 from isharah.formats.zips import unzip
 
 _MOST_MEGABYTES = 256  # of a zip, unpacked
 _MOST_WORDS = 5_000  # in a sentence; aligning two takes time and memory by the square
+_FEWEST_OF_ISHARAH = 100  # labelled clips; each of its label files has many more
+
+# Timed formats that aren't read, and whose times and markup must not pass for words.
+_TIMED_SUFFIXES = (".ass", ".ssa", ".sub", ".smi", ".sami", ".ttml", ".dfxp", ".lrc", ".eaf", ".llc", ".textgrid")
+_MARKUP = re.compile(r"""\s*(<\?xml|<!doctype|<(tt|sami|html)\b|\[Script Info]|File type = |\{\s*"?\w+"?:)""", re.I)
+_TIMED_LINE = re.compile(r"\s*(\d+ +)?([\[(]?\d+(:\d\d)+([.,]\d{2,}|:\d\d|[\])]|\s*$)|\{\d+\}\{|(\d+\.\d+\s+){2})")
 
 
 @dataclass(frozen=True)
@@ -25,10 +34,11 @@ class Transcripts:
     has_ids: bool = True  # false for line-aligned text, whose ids are line numbers
     blank_is_unlabelled: bool = False  # where otherwise it is a stretch with no signs
     segments: list[nist.Segment] | None = None  # of an STM, to deal a CTM's words into
+    cues: list[Span] | None = None  # of subtitles, one for each sample
 
 
 def read_transcripts(path: Path, reference: Transcripts | None = None, label: str = "gloss") -> Transcripts:
-    """A table with that column, a zip holding one, STM, CTM, TRN, our JSON, or text with one sentence a line."""
+    """A table with that column, a zip holding one, STM, CTM, TRN, our JSON, subtitles, or a sentence a line."""
     source, content = _unzipped(path) if path.suffix.lower() == ".zip" else (str(path), path.read_bytes())
     return _checked(_parse(content, source, reference, label))
 
@@ -52,6 +62,8 @@ def _parse(content: bytes, source: str, reference: Transcripts | None, label: st
         if label == "text" and all(sample.text is None for sample in samples):
             raise InputError(f"{source} holds no text, which only a translator gives. Score it without --text.")
         return Transcripts(source, samples)
+    if suffix in (*SUBTITLE_SUFFIXES, *_TIMED_SUFFIXES):
+        return _without_ids(decode(content, source), source, label)
     problems: list[str] = []
     try:
         table = parse_table(content, source, phoenix.KEYS, problems)
@@ -60,13 +72,29 @@ def _parse(content: bytes, source: str, reference: Transcripts | None, label: st
     except NoHeaderError:
         if suffix in TABLE_SUFFIXES:
             raise
-        return _lines(decode(content, source), source)
+        return _without_ids(decode(content, source), source, label)
     table = phoenix.labels(table) if phoenix.is_labels(table) else table
     table.require("id")
     table.require(label)
-    samples = [with_id_fields(sample) for sample in row_samples(table, problems).values()]
+    samples = list(row_samples(table, problems).values())
     raise_all(source, problems)
-    return Transcripts(source, samples, blank_is_unlabelled=True)
+    return Transcripts(source, _with_isharah_fields(samples), blank_is_unlabelled=True)
+
+
+def _with_isharah_fields(samples: list[Sample]) -> list[Sample]:
+    """Ids such as 01_0001 spell out a signer and a sentence only in Isharah's label files.
+
+    Those hold nothing but ids and Arabic labels, and their sentence numbers go with their glosses.
+    """
+    glosses = {sample.gloss for sample in samples if sample.gloss}
+    if len(samples) < _FEWEST_OF_ISHARAH or any(each.signer or each.sentence or each.attributes for each in samples):
+        return samples
+    filled = list(map(with_id_fields, samples))
+    numbers = {sample.sentence for sample in filled}
+    pairs = {(sample.sentence, sample.gloss) for sample in filled if sample.gloss}
+    is_arabic = 2 * sum(bool(re.search("[\u0621-\u064a]", "".join(each))) for each in glosses) > len(glosses)
+    agree = len(pairs) <= 1.5 * min(len(numbers), len(glosses))  # up to 1.37 in Isharah, where signers vary a sentence
+    return filled if None not in numbers and is_arabic and agree else samples
 
 
 def read_sentences(path: Path) -> list[str]:
@@ -77,19 +105,38 @@ def read_sentences(path: Path) -> list[str]:
     except NoHeaderError:
         if path.suffix.lower() in TABLE_SUFFIXES:
             raise
-        sentences = [" ".join(sample.gloss) for sample in _lines(decode(content, path), str(path)).samples]
+        sentences = [
+            " ".join(sample.gloss) for sample in _without_ids(decode(content, path), str(path), "gloss").samples
+        ]
     if not any(sentences):
         raise InputError(f"{path} lists no sentences.")
     return [sentence for sentence in sentences if sentence]
 
 
-def _lines(text: str, source: str) -> Transcripts:
+def numbered(sentences: Iterable[str], label: str) -> list[Sample]:
+    """Samples whose ids count from 1, with the sentences as their glosses or as their text."""
+    return [
+        Sample(str(at), text=clean(sentence)) if label == "text" else Sample(str(at), split_glosses(sentence))
+        for at, sentence in enumerate(sentences, 1)
+    ]
+
+
+def _without_ids(text: str, source: str, label: str) -> Transcripts:
+    """Subtitles, or a sentence a line."""
+    suffix = Path(source).suffix.lower()
+    if suffix in SUBTITLE_SUFFIXES or subtitle_format(text):
+        cues = parse_subtitles(text, source)
+        return Transcripts(source, numbered((cue.label for cue in cues), label), has_ids=False, cues=cues)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
     if any(all(separator in line for line in lines if line) for separator in "|\t") and any(lines):
-        raise InputError(f"{source} looks like a table, but has no header row with 'id' and 'gloss'.")
-    return Transcripts(
-        source, [Sample(str(at), split_glosses(line), clean(line)) for at, line in enumerate(lines, 1)], has_ids=False
-    )
+        raise InputError(f"{source} looks like a table, but has no header row with 'id' and '{label}'.")
+    timed = sum(bool(_TIMED_LINE.match(line)) for line in lines)
+    if suffix in _TIMED_SUFFIXES or _MARKUP.match(text) or (timed > 1 and 4 * timed >= sum(map(bool, lines))):
+        raise InputError(
+            f"{source} holds times or markup, which are not words. "
+            "Export it as SRT or VTT subtitles, or as one sentence a line with nothing else."
+        )
+    return Transcripts(source, numbered(lines, label), has_ids=False)
 
 
 def _checked(transcripts: Transcripts) -> Transcripts:

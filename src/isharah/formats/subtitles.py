@@ -1,15 +1,55 @@
-"""Subtitles: SubRip (.srt) and WebVTT (.vtt)."""
+"""Subtitles: SubRip (.srt) and WebVTT (.vtt), and for reading YouTube's .sbv too."""
 
 import html
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from isharah.core.errors import InputError, raise_all
 from isharah.core.records import Span
+from isharah.core.text import clean, decode
+
+SUBTITLE_SUFFIXES = (".srt", ".vtt", ".sbv")
+
+# How a file of each format starts. Subtitles often get another's suffix, or .txt.
+_OPENINGS = {
+    "vtt": re.compile(r"WEBVTT\b"),
+    "srt": re.compile(r"(\d+\s*\n)? *\d+:[\d:,.]+ *-->"),
+    "sbv": re.compile(r"\d+:\d+:\d+\.\d+,\d+:"),
+}
+_SUBRIP_STYLE = re.compile(r"\{\\[^{}]*\}|</?s>")  # which players obey, and the library takes for text
 
 # SubRip has no escapes. An invisible word joiner keeps players from seeing a tag, a style or a time line.
 _SUBRIP_MARKUP = re.compile(r"[<{\\]|--(?=>)|&(?=#?\w+;)")
 _RIGHT_TO_LEFT = {"R", "AL"}
+
+
+def read_subtitles(path: Path) -> list[Span]:
+    return parse_subtitles(decode(path.read_bytes(), path), str(path))
+
+
+def subtitle_format(text: str) -> str | None:
+    text = text.lstrip().replace("\r", "\n")
+    return next((name for name, opening in _OPENINGS.items() if opening.match(text)), None)
+
+
+def parse_subtitles(text: str, source: str) -> list[Span]:
+    """The cues in order of their starts. A label is a cue's words on one line, without markup."""
+    import webvtt
+
+    if not (kind := subtitle_format(text)):
+        raise InputError(f"{source} doesn't start as subtitles do, with WEBVTT or with a cue's number and times.")
+    if kind == "srt":
+        text = _SUBRIP_STYLE.sub("", text)
+    try:
+        parsed = webvtt.from_string(text.lstrip() if kind == "vtt" else text, format=kind)
+    except webvtt.WebVTTError as error:
+        raise InputError(f"{source} can't be read as {kind.upper()} subtitles: {error}.") from None
+    spans = [Span(cue.start_in_milliseconds / 1000, cue.end_in_milliseconds / 1000, clean(cue.text)) for cue in parsed]
+    backwards = [f"cue {at} ends before it starts" for at, span in enumerate(spans, 1) if span.end < span.start]
+    raise_all(source, [*map(str, parsed.parse_issues), *backwards])
+    return sorted(spans, key=lambda span: span.start)
 
 
 def format_srt(spans: Sequence[Span]) -> str:

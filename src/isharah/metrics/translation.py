@@ -30,8 +30,7 @@ METRICS = {
     "chrf": "chrF",
 }
 
-_ORDERS = 4
-_BLEU_COUNTS = 2 + 2 * _ORDERS  # a clip's counts are BLEU's, then its ROUGE-L and a 1, then chrF's
+BY_CHARACTER = ("zh", "char")  # the tokenisers of scripts without spaces
 
 
 class TextScore(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -78,7 +77,7 @@ class TextScorer:
         tokenize: Tokenize | None = None,
         rouge: Rouge = "1.2",
     ) -> None:
-        import sacrebleu  # a tenth of a second that scoring glosses shouldn't pay
+        from isharah.metrics.sacrebleu_counts import VERSION, SacreBleu  # a tenth of a second that WER shouldn't pay
 
         for kind, name, names in (
             ("clean-up for text", cleanup, tuple(TEXT_CLEANUPS)),
@@ -89,13 +88,12 @@ class TextScorer:
                 raise unknown(kind, name, names)
         self.samples, self.rouge = samples, rouge
         self._rewrite = TEXT_CLEANUPS[cleanup] if cleanup else str
-        tokenize = tokenize or _tokeniser_for(
-            " ".join(sample.text or "" for sample in samples[:: len(samples) // 500 + 1])
-        )
-        self._bleu, self._chrf = sacrebleu.BLEU(tokenize=tokenize, force=True), sacrebleu.CHRF()
+        tokenize = tokenize or tokeniser_for(samples)
+        self.token_name = "character" if tokenize in BY_CHARACTER else "word"
+        self._sacrebleu = SacreBleu(tokenize)
         self._signature = (
             f"bleu|tok:{tokenize}|case:mixed|smooth:exp|chrf:c6-w0-b2|rouge-l:{rouge}|unicode:nfc|"
-            f"cleanup:{cleanup or 'none'}|sacrebleu:{sacrebleu.__version__}"
+            f"cleanup:{cleanup or 'none'}|sacrebleu:{VERSION}"
         )
 
     def judge(self, hypotheses: Mapping[str, str]) -> list[Result]:
@@ -134,30 +132,19 @@ class TextScorer:
         return TextComparison(first, self.summarise(b, unit), *main, differences, intervals, p_values, signature)
 
     def _against(self, text: str, outputs: Iterable[str]) -> Iterator[tuple[str, tuple[Glosses, Glosses, Errors, Any]]]:
-        """The counts are those that sacrebleu's own significance tests resample."""
+        """A clip's counts are sacrebleu's, then its ROUGE-L and a 1."""
         said = self._rewrite(text)
-        tokens = self._bleu.tokenizer(said)
-        for_bleu, for_chrf = self._bleu._extract_reference_info([tokens]), self._chrf._extract_reference_info([said])
+        tokens, count = self._sacrebleu.tokens(said), self._sacrebleu.counter(said)
         for output in outputs:
-            own = self._bleu.tokenizer(heard := self._rewrite(output))
-            pair = tuple(tokens.split()), tuple(own.split())
-            bleu, chrf = (
-                self._bleu._compute_segment_statistics(own, for_bleu),
-                self._chrf._compute_segment_statistics(heard, for_chrf),
-            )
-            yield output, (*pair, count_errors(*pair), (*bleu, rouge_l(*pair, self.rouge), 1, *chrf))
+            pair = tokens, self._sacrebleu.tokens(heard := self._rewrite(output))
+            yield output, (*pair, count_errors(*pair, fold_case=False), (*count(heard), rouge_l(*pair, self.rouge), 1))
 
     def _from_sums(self, sums: Counts) -> Counts:
         """From [corpora, counts] to [corpora, METRICS]."""
         rows = []
-        for row in sums.tolist():
-            length, wanted, *grams = map(round, row[:_BLEU_COUNTS])
-            bleu = [
-                self._bleu.compute_bleu(grams[:n], grams[_ORDERS:][:n], length, wanted, "exp", max_ngram_order=n).score
-                for n in range(1, _ORDERS + 1)
-            ]
-            rouge, clips, *chrf = row[_BLEU_COUNTS:]
-            rows.append([*bleu, 100 * rouge / clips, self._chrf._compute_f_score(chrf)])
+        for *counts, rouge, clips in sums.tolist():
+            bleu, chrf = self._sacrebleu.scores(counts)
+            rows.append([*bleu, 100 * rouge / clips, chrf])
         return np.minimum(rows, 100)
 
 
@@ -181,8 +168,10 @@ def nearest(queries: Sequence[Sequence[str]], keys: Sequence[Sequence[str]]) -> 
     return [found[each] for each in asked]
 
 
-def _tokeniser_for(text: str) -> Tokenize:
+def tokeniser_for(samples: Sequence[Sample]) -> Tokenize:
     """13a, the usual one, leaves punctuation outside ASCII on its word, and doesn't split unspaced scripts."""
+    texts = [sample.text for sample in samples if sample.text]
+    text = " ".join(texts[:: len(texts) // 500 + 1])
     letters = len(regex.findall(r"\p{L}", text))
     shares: dict[Tokenize, int] = {
         "zh": len(regex.findall(r"\p{Han}", text)) * (not regex.search(r"\p{Hiragana}", text)),

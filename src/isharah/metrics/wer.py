@@ -34,8 +34,9 @@ class Errors(NamedTuple):
         return 100 * self.wrong / self.words
 
 
-def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
-    said, heard = list(map(folded, reference)), list(map(folded, hypothesis))
+def align_words(reference: Sequence[str], hypothesis: Sequence[str], fold_case: bool = True) -> list[Edit]:
+    """WER ignores ASCII case, as sclite does. Text scores don't."""
+    said, heard = (list(map(folded, side) if fold_case else side) for side in (reference, hypothesis))
     cost = [[column * _INSERTION for column in range(len(heard) + 1)]]
     for word in said:
         above, row = cost[-1], [cost[-1][0] + _DELETION]
@@ -64,11 +65,11 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edi
     return edits[::-1]
 
 
-def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> Errors:
+def count_errors(reference: Sequence[str], hypothesis: Sequence[str], fold_case: bool = True) -> Errors:
     said, heard = _differing(reference, hypothesis)
     if not (said and heard):
         return Errors(0, len(said), len(heard), len(reference))
-    kinds = [edit.kind for edit in align_words(said, heard)]
+    kinds = [edit.kind for edit in align_words(said, heard, fold_case)]
     return Errors(kinds.count("substitution"), kinds.count("deletion"), kinds.count("insertion"), len(reference))
 
 

@@ -60,7 +60,7 @@ def write_errors(
 ) -> None:
     """`seen` is the training glosses or texts, where they are known. `scorer` is given for text."""
     wrong = worst_first(results)
-    alignments = [align_words(result.reference, result.hypothesis) for result in wrong]
+    alignments = [align_words(result.reference, result.hypothesis, fold_case=not scorer) for result in wrong]
     clips = [
         _Clip(
             result,
@@ -81,7 +81,8 @@ def write_errors(
     write_page(
         path,
         "translations.html" if scorer else "errors.html",
-        unit="word" if scorer else "gloss",
+        unit=scorer.token_name if scorer else "gloss",
+        longest=max(len(result.hypothesis) for result in results),
         metrics=METRICS,
         title=title,
         score=score,
@@ -101,10 +102,10 @@ def _breakdowns(
         figure = scorer.scores(group)["chrf"] if scorer else total(each.errors for each in group).wer
         return Bar(label, figure, f"{figure:.1f}", counted(len(group), "clip"))
 
-    samples = [result.sample for result in results]
+    samples, units = [result.sample for result in results], f"{scorer.token_name}s" if scorer else "glosses"
     groupings: dict[str, Sequence[str | None]] = {
         "signer": [sample.signer for sample in samples],
-        f"length in {'words' if scorer else 'glosses'}": _binned([str(len(result.reference)) for result in results]),
+        f"length in {units}": _binned([str(len(result.reference)) for result in results]),
     }
     if seen is not None:
         labels = [sample.text if scorer else sample.gloss for sample in samples]
@@ -114,8 +115,9 @@ def _breakdowns(
     for name, values in groupings.items():
         groups: dict[str, list[Result]] = defaultdict(list)
         for value, result in zip(values, results, strict=True):
-            if value is not None and result.reference:
+            if value is not None:
                 groups[value].append(result)
+        groups = {value: group for value, group in groups.items() if any(each.reference for each in group)}
         if groups and is_category(len(groups), len(results)):
             largest = sorted(groups, key=lambda value: -len(groups[value]))[: 2 * MOST_BARS]
             bars = [bar(value, groups[value]) for value in sorted(largest, key=_in_order)]

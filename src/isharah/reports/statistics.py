@@ -7,7 +7,7 @@ from pathlib import Path
 from isharah.core.records import Sample
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset
-from isharah.datasets.statistics import SplitStatistics, words_of
+from isharah.datasets.statistics import SplitStatistics, text_unit, units_of
 from isharah.reports.page import MOST_BARS, Bar, Chart, histogram, is_category, number, ranking, write_page
 
 _SPLIT_ROWS = {"clips": "Clips", "signers": "Signers", "frames": "Frames", "hours": "Hours"}
@@ -25,7 +25,9 @@ def statistics_table(described: Mapping[str, SplitStatistics]) -> tuple[list[str
     splits = described.values()
     rows = {name: [getattr(split, field) for split in splits] for field, name in _SPLIT_ROWS.items()}
     for kind in ("gloss", "text"):
+        by_character = any(getattr(getattr(split, kind), "unit", None) == "character" for split in splits)
         for field, name in _LABEL_ROWS.items():
+            name += " in characters" * (by_character and field in ("mean_length", "vocabulary"))
             rows[f"{kind.title()}: {name}"] = [getattr(getattr(split, kind), field, None) for split in splits]
     return ["", *described], [[name, *map(_cell, values)] for name, values in rows.items() if set(values) != {None}]
 
@@ -40,7 +42,7 @@ def write_statistics(
     samples = [sample for members in splits.values() for sample in members]
     sections = {
         "Clips": [*_frames(splits, dataset), *_resolutions(samples)],
-        "Labels": [*_lengths(samples, dataset.language), *_vocabulary(samples)],
+        "Labels": [*_lengths(samples, text_unit(dataset)), *_vocabulary(samples)],
         "Signers and attributes": list(_attributes(samples)),
     }
     header, rows = statistics_table(described)
@@ -69,10 +71,10 @@ def _resolutions(samples: Sequence[Sample]) -> Iterator[Chart]:
         yield ranking("Resolutions", "Clips, by width and height when upright.", sizes)
 
 
-def _lengths(samples: Sequence[Sample], language: str | None) -> Iterator[Chart]:
+def _lengths(samples: Sequence[Sample], unit: str) -> Iterator[Chart]:
     kinds = {
         "glosses": [len(each.gloss) for each in samples],
-        "written words": [len(words_of(each, language)) for each in samples],
+        f"written {unit}s": [len(units_of(each, unit)) for each in samples],
     }
     for kind, counts in kinds.items():
         if lengths := [count for count in counts if count]:
@@ -93,7 +95,8 @@ def _vocabulary(samples: Sequence[Sample]) -> Iterator[Chart]:
         bars = [
             Bar(topic, len(own), f"{len(own):,}", counted(len(set().union(*own)), "gloss")) for topic, own in largest
         ]
-        yield Chart("Topics", "Clips, and how many different glosses they use.", bars)
+        cut = f" The {len(largest)} largest of {len(topics):,}." * (len(largest) < len(topics))
+        yield Chart("Topics", "Clips, and how many different glosses they use." + cut, bars)
 
 
 def _attributes(samples: Sequence[Sample]) -> Iterator[Chart]:

@@ -19,9 +19,16 @@ _ILLUSTRATED = 12  # clips
 def check_report_options(html: StrPath | None, video: bool, force: bool, inputs: Iterable[object] = ()) -> None:
     """Before the work, refuse a report that can't be written, and say if video has no report to go in."""
     if html:
-        refuse_overwrite(Path(html), force, inputs=inputs)
+        refuse_overwrite(path := Path(html), force, inputs=inputs)
+        if path.exists() and not _is_page(path):  # such as a dataset's protocol, or a video that it points at
+            raise InputError(f"{path} is not a report, and writing one there would destroy it. Choose another name.")
     elif video:
         log.warning("--video puts clips in the report, so it does nothing without --html FILE.")
+
+
+def _is_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() in (".html", ".htm") or file.read(15) in (b"", b"<!doctype html>")
 
 
 def write_error_report(

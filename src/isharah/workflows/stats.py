@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.files import StrPath
 from isharah.core.log import log
 from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.datasets.statistics import SplitStatistics, describe_splits
+from isharah.workflows.report import check_report_options
 
 
 def stats(
@@ -16,8 +17,7 @@ def stats(
     force: bool = False,
 ) -> dict[str, SplitStatistics]:
     """Statistics for each split. With several protocols and none named, the one split is `all`."""
-    if html:
-        refuse_overwrite(Path(html), force)
+    check_report_options(html, False, force, inputs=[dataset])
     dataset = load_dataset(dataset)
     title = dataset.path.resolve().name
     if protocol is None and len(dataset.protocols) > 1:
