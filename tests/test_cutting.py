@@ -108,10 +108,10 @@ def test_reaching_for_the_phone_is_no_sentence_and_hands_may_rest_out_of_view(mo
     assert max(take.end for take in cuts.takes if take.kept) * FPS < len(keypoints)
 
 
-def test_without_a_model_it_labels_in_order_and_flags_all_if_the_counts_differ(record, cli):
+def test_without_a_model_it_labels_in_order_and_says_that_it_guesses(record, cli):
     files, truth = record(list(SENTENCES))
     counts = judge(isharah.cut(*files, fps=FPS).takes, truth)
-    assert (counts["right"], counts["flagged"]) == (len(SENTENCES), 0)
+    assert counts["right"] == counts["flagged"] == len(SENTENCES)
     assert "--fps" in cli("cut", *files).err
     short = cli("cut", *record(list(SENTENCES)[1:])[0], "--fps", FPS, "--json")
     assert all("10 takes for 11 sentences" in take["flag"] for take in short.json["takes"])
@@ -130,6 +130,45 @@ def test_what_cut_writes_imports_as_the_same_clips(model, record, cli, tmp_path,
     if "/" not in out:  # spans of one recording get their times on it
         assert read_segments(tmp_path / "times.llc").spans[3].start * FPS > truth[2].first
     assert "already exists" in cli("cut", *files, "--model", model.run.path, *option).err
+
+
+@pytest.mark.parametrize("out", ["cuts.csv", "cuts.eaf", "cuts.llc", "clips/clips.csv"])
+def test_a_guessed_label_is_still_marked_after_import(record, cli, tmp_path, out):
+    (recording, sentences), _ = record(["001", "001", "003"])
+    sentences.write_text("id,gloss\n001,A\n002,B\n003,C\n")
+    option = ("--clips", tmp_path / "clips") if "/" in out else ("--out", tmp_path / out)
+    assert "Flagged: 3." in cli("cut", recording, sentences, "--fps", FPS, *option).err
+    more = {"media": recording, "sentences": sentences} if out == "cuts.csv" else {}
+    dataset = isharah.import_dataset(tmp_path / out, tmp_path / "dataset", fps=FPS, **more)
+    assert ["guess" in each.attributes["flag"] for each in dataset.samples.values()] == [True] * 3
+
+
+def test_a_label_that_the_model_cannot_check_is_a_guess(model, record):
+    (recording, sentences), _ = record(["001", "002", "003", "004"])
+    labels = [" ".join(SENTENCES["001"]), "X Y Z", *(f"{SENTENCES['003'][0]} {other} Z" for other in "XY")]
+    sentences.write_text("id,gloss\n" + "".join(f"{at},{each}\n" for at, each in enumerate(labels)), encoding="utf-8")
+    takes = isharah.cut(recording, sentences, model=model).takes
+    assert ["guess" in take.flag for take in takes if take.kept] == [False, True, True, True]
+
+
+def test_each_batch_adds_to_the_table_of_clips(record, cli, tmp_path):
+    def cut(order, listed, *options):
+        (recording, sentences), _ = record(order)
+        sentences.write_text("id,gloss\n" + "".join(f"{name},G{name}\n" for name in listed))
+        done = cli("cut", recording, sentences, "--fps", FPS, "--clips", table.parent, *options)
+        return done.err if done.status else {row["id"]: row.get("signer") for row in read_table(table).rows.values()}
+
+    table = tmp_path / "clips/clips.csv"
+    cut(["001", "002"], "ab")
+    header, *rows = table.read_text().splitlines()
+    edited = [f"{header},signer", *(f"{row},s1" for row in rows)]
+    table.write_text("\r\n".join(edited).replace(",", ";"), encoding="utf-8-sig")
+    assert cut(["003", "004"], "cd") == {"a": "s1", "b": "s1", "c": None, "d": None}
+    assert list(cut(["005"], "ea", "--force")) == list("abcde")  # another recording lacks `a`, and leaves it alone
+    assert list(cut(["005"], "fe", "--force")) == list("abcdf")  # the same one, cut again
+    assert sorted(each.stem for each in table.parent.glob("*.npy")) == list("abcdf")
+    assert "Choose another name for --out" in cut(["006"], "g", "--out", table, "--force")
+    assert len(isharah.import_dataset(table, tmp_path / "dataset", fps=FPS).keypoints) == 5
 
 
 def test_cut_never_replaces_someone_elses_table_of_clips(record, cli, tmp_path):

@@ -1,17 +1,14 @@
 """Cutting a long recording into its sentences."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
-import numpy as np
+from msgspec.structs import replace
 
 from isharah.core.errors import InputError, about, raise_all
-from isharah.core.files import StrPath, atomic, output_format, refuse_overwrite, write_file
-from isharah.core.launch import own_cores
+from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
 from isharah.core.layouts import LAYOUTS, Layout
-from isharah.core.log import log, track
+from isharah.core.log import log
 from isharah.core.records import Clip, Cuts, Poses, Sample, Span, Take, Video, with_default_fps
 from isharah.datasets.importers.source import row_samples
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
@@ -19,14 +16,15 @@ from isharah.formats.layout_file import find_layout
 from isharah.formats.table import TABLE_SUFFIXES, format_csv, read_table
 from isharah.formats.timeline import TIMELINE_SUFFIXES, write_timeline
 from isharah.inference.cutting import cut_recording
+from isharah.workflows.cut_clips import ClipFolder
 from isharah.workflows.predict import open_model
+from isharah.workflows.timelines import player_delay
 from isharah.workflows.tracking import track_videos
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
 
 _MOST_SENTENCES = 2_000  # memory and time grow by the square
-_HEADER = "id,sentence,gloss,text,flag"  # of the table beside the clips
 
 
 def cut(
@@ -52,15 +50,12 @@ def cut(
         raise InputError(f"--fps must be above 0 and at most 1,000, not {fps}.")
     if source.suffix.lower() in TABLE_SUFFIXES:
         raise InputError(f"{source} is a table. Give the recording first, and then the sentences.")
-    if clips and (other := Path(clips, "clips.csv")).exists() and not other.read_bytes().startswith(_HEADER.encode()):
-        raise InputError(
-            f"{other} is not from `isharah cut`, and would be replaced. Choose another folder for --clips."
-        )
     listed = _read_sentences(table, need_glosses=bool(model))
-    suffix = ".npy" if source.suffix.lower() in KEYPOINT_SUFFIXES else ".mp4"
-    files = {name: Path(clips, quote(name, safe=" ") + suffix) for name in listed} if clips else {}
-    for path in (*files.values(), *([Path(clips, "clips.csv")] if clips else ()), *([Path(out)] if out else ())):
-        refuse_overwrite(path, force, inputs=(source, table))
+    folder = ClipFolder(Path(clips), source, listed, force, inputs=(source, table)) if clips else None
+    if out:
+        if folder and str(Path(out).resolve()).lower() == str(folder.table.resolve()).lower():
+            raise InputError(f"--clips writes its own table to {out}. Choose another name for --out.")
+        refuse_overwrite(Path(out), force, inputs=(source, table))
     recogniser = open_model(model) if model else None
     if recogniser and (recogniser.settings.reads_glosses or not recogniser.run.info.has_glosses):
         raise InputError(f"{recogniser.run.path} doesn't recognise glosses, so it can't find sentences.")
@@ -72,10 +67,14 @@ def cut(
     signing = _read_recording(source, recogniser, fps, find_layout(str(layout)) if layout else None)
     with about(source):
         cuts = cut_recording(signing, {name: each.gloss for name, each in listed.items()}, recogniser)
+    if folder:
+        folder.write([take for take in cuts.takes if take.kept], signing)
+    if delay := player_delay(source):
+        cuts = replace(
+            cuts, takes=[replace(each, start=each.start + delay, end=each.end + delay) for each in cuts.takes]
+        )
     if out:
         _write_cuts(Path(out), cuts, listed, source)
-    if clips:
-        _write_clips(Path(clips), [take for take in cuts.takes if take.kept], files, listed, source, signing)
     return cuts
 
 
@@ -137,27 +136,3 @@ def _write_cuts(path: Path, cuts: Cuts, listed: dict[str, Sample], media: Path) 
         }
         tiers["sentence" if take.kept else "discarded"].append(Span(take.start, take.end, take.sentence or "", tags))
     write_timeline(path, tiers, media)
-
-
-def _write_clips(
-    folder: Path, takes: Sequence[Take], files: dict[str, Path], listed: dict[str, Sample], source: Path, signing: Clip
-) -> None:
-    own = [(take, files[str(take.sentence)], listed[str(take.sentence)]) for take in takes]
-    if is_keypoints := source.suffix.lower() in KEYPOINT_SUFFIXES:
-        assert isinstance(signing, Poses) and signing.fps
-        for take, file, _ in own:
-            with atomic(file) as draft:
-                np.save(draft, signing.keypoints[round(take.start * signing.fps) : round(take.end * signing.fps)])
-    else:
-        from joblib import Parallel, delayed
-
-        from isharah.media.writer import write_clip
-
-        jobs = (
-            delayed(write_clip)(Video(str(source), None, take.start, take.end, signing.fps), file)
-            for take, file, _ in own
-        )
-        list(track(Parallel(own_cores(), prefer="threads", return_as="generator")(jobs), len(own), "Writing clips"))
-    header = (*_HEADER.split(","), "pose" if is_keypoints else "video")
-    rows = [(each.id, each.id, " ".join(each.gloss), each.text, take.flag, file.name) for take, file, each in own]
-    write_file(folder / "clips.csv", format_csv([header, *rows]))

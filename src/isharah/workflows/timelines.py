@@ -12,6 +12,7 @@ from isharah.core.log import log
 from isharah.core.records import Prediction, Sample, Span
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.timeline import write_timeline
 
 
@@ -21,6 +22,15 @@ class Place(NamedTuple):
     recording: object  # equal for clips of one recording
     start: float = 0  # seconds
     media: Path | None = None
+
+
+def player_delay(media: Path | None) -> float:
+    """Seconds that a player shows before a recording's first frame, which is where our own times start."""
+    if media is None or media.suffix.lower() in KEYPOINT_SUFFIXES or not media.is_file():
+        return 0
+    from isharah.media.video import first_frame_time
+
+    return first_frame_time(media)
 
 
 def places_of(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Place]:
@@ -55,8 +65,8 @@ class Timelines:
         if untimed := [each.id for each in predictions if any(sign.start is None for sign in each.signs)]:
             raise InputError(f"The frame rate of {untimed[0]} is unknown, so it has no times. Give it with --fps.")
         for file, names in self.files.items():
-            texts, glosses = [], []
-            for whole, start in ((by_id[name], self.places[name].start) for name in names if name in by_id):
+            texts, glosses, delay = [], [], player_delay(self.places[names[0]].media)
+            for whole, start in ((by_id[name], delay + self.places[name].start) for name in names if name in by_id):
                 glosses += [
                     Span(start + (each.start or 0), start + (each.end or 0), each.gloss) for each in whole.signs
                 ]
