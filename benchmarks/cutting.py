@@ -6,6 +6,7 @@ movement    the same with no model, and no slips
 check       CopyCat labels with one gloss added, dropped or changed, against the true ones
 confidence  the share of wrong glosses that are among the least confident fifth
 stream      long recordings split at rests, against each take predicted alone
+short       single takes, which should stay whole, and clips of two takes in up to 20 s, which should not
 align       gloss boundaries on boston104
 speed       a 10-minute and a one-hour recording
 video       a recording joined from msl4emergency's videos
@@ -145,6 +146,31 @@ def stream(options, work: Path) -> None:
             report(f"stream {signer} {way}", takes=len(alone), sentences=len(read), same=same, wer_between=between)
 
 
+def short(options, work: Path) -> None:
+    dataset = copycat(options, work)
+    for signer in options.signers:
+        model, rng = left_out(options, work, signer), np.random.default_rng(0)
+        samples = dataset.split("test", signer)
+        takes = [dataset.keypoints.read(each.id).keypoints for each in samples]
+        whole = [each.glosses for each in model.predict_many((None, Poses(take)) for take in takes)]
+        single = [model.predict(take) for take in takes]
+        pairs = (
+            join([("", takes[at]) for at in pair], rng, (0.7, 2))[0]
+            for pair in rng.permutation(len(takes))[:300].reshape(-1, 2)
+        )
+        found = [len(model.predict(each).sentences) == 2 for each in pairs if len(each) <= 20 * FPS]
+        labels = [each.gloss for each in samples]
+        report(
+            f"short {signer}",
+            takes=len(takes),
+            split=sum(bool(each.sentences) for each in single),
+            wer_whole=total(map(count_errors, labels, whole)).wer,
+            wer=total(map(count_errors, labels, (each.glosses for each in single))).wer,
+            pairs=len(found),
+            read_as_two=sum(found),
+        )
+
+
 def align(options, work: Path) -> None:
     source = options.data / "boston104"
     if not (dataset := work / "boston").exists():
@@ -206,7 +232,7 @@ def video(options, work: Path) -> None:
 
 def main() -> None:
     models = {"cut": left_out, "day-one": from_references, "movement": lambda *_: None}
-    parts = {part.__name__: part for part in (check, confidence, stream, align, speed, video)}
+    parts = {part.__name__: part for part in (check, confidence, stream, short, align, speed, video)}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="+", choices=[*models, *parts])
     arguments.add_argument("--signers", type=lambda names: names.split(","), default=SIGNERS)

@@ -48,6 +48,18 @@ def test_a_long_clip_and_a_stream_give_each_sentence_as_it_is_alone(model, recor
     assert len(stream._frames) < 30 * FPS < len(keypoints)
 
 
+def test_a_short_clip_is_split_at_rests_but_not_at_a_hold_or_a_lost_hand(model, recording):
+    keypoints, truth = recording
+    three = model.predict(keypoints[: truth[2].end])
+    assert truth[2].end < 20 * FPS and [each.glosses for each in three.sentences] == LABELS[:3]
+    take = keypoints[truth[2].first : truth[2].end]
+    middle = int(take[15:-15, :21, 1].mean(1).argmin()) + 15
+    hold = take[middle : middle + 1].repeat(FPS + 5, 0)
+    lost = np.where(np.arange(86)[:, None] < 42, np.nan, hold)
+    for pause in (hold[:0], hold, lost):
+        assert model.predict(np.concatenate([take[:middle], pause, take[middle:]])).sentences == []
+
+
 def test_a_stream_takes_uneven_times_and_refuses_other_shapes(model, recording):
     keypoints, stream = recording[0][: recording[1][2].first], model.stream()
     kept = np.flatnonzero(np.random.default_rng(0).random(len(keypoints)) < 0.7)

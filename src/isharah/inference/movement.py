@@ -22,6 +22,7 @@ _LOW, _RAISED = 2.0, 5.0  # hand sizes above where the hands rest
 _OVER, _HOLD = 0.2, 0.8  # seconds: that speed is measured over, and that a raised hand may stop for within a sign
 _AT_REST = 0.3  # how much movement counts where the hands rest: fidgeting is no signing
 _HALFWAY = 0.55
+_DROPPED = 0.82  # lowered hands are lower than in this share of the signing
 _REST_WITHIN = 7  # seconds; the hands rest where they are lowest within that time
 _CHANGED, _QUIET, _BUSY = 12, 0.002, 0.015  # grey levels; and shares of a picture's cells that change by as much
 
@@ -54,6 +55,21 @@ def raised_span(clip: Clip, curve: Curve) -> tuple[int, int]:
         up = tops <= _HALFWAY * np.nanmin(tops) + (1 - _HALFWAY) * np.nanmax(tops) + 1e-6 * abs(np.nanmin(tops))
     frames = np.flatnonzero(up)
     return int(frames[0]), int(frames[-1]) + 1
+
+
+def hands_drop(clip: Clip, before: tuple[int, int], after: tuple[int, int]) -> bool:
+    """Whether both hands are lowered between two spans of signing, and not just held still or lost by the tracker.
+
+    A lost hand is taken to be between where it went and where it came back. Pictures can't tell, and pass.
+    """
+    if isinstance(clip, Footage):
+        return True
+    with warnings.catch_warnings(action="ignore"):
+        heights, frames = _mean(_hand_points(clip)).imag.T, np.arange(len(clip))  # [hands, frames]
+    filled = [np.interp(frames, frames[seen], each[seen]) for each in heights if (seen := ~np.isnan(each)).any()]
+    tops = np.min(filled, 0)
+    signing = np.r_[tops[slice(*before)], tops[slice(*after)]]
+    return bool((signing < tops[before[1] - 1 : after[0] + 1].max()).mean() >= _DROPPED)
 
 
 def with_margins(spans: list[tuple[int, int]], frames: int, margin: float) -> list[tuple[int, int]]:

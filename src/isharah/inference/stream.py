@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from isharah.core.errors import InputError, about
-from isharah.core.records import USUAL_FPS, Clip, Prediction, Video
+from isharah.core.records import USUAL_FPS, Clip, Poses, Prediction, Video
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.inference.cutting import MARGIN
-from isharah.inference.movement import Curve, bursts, movement, with_margins
+from isharah.inference.movement import Curve, bursts, hands_drop, movement, with_margins
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -24,10 +24,13 @@ if TYPE_CHECKING:
 REST = 0.7  # that end a sentence
 LONG = 20  # a longer clip is more than one sentence, and signing that goes on longer is cut where it is slowest
 _SHORTEST = 0.4  # of a sentence
+_FRAGMENT, _CLEAR_REST = 1.2, 1.5  # so brief a movement, beside so short a rest, is part of a longer sentence
+_AWAY = 1.5  # without hands, after which they are taken to have left the picture, wherever they were last seen
 _REMEMBERED = 8  # before the sentence in progress, to tell where the hands rest
 _EVERY = 0.1  # between looks for a rest
 
 _MOST_BREAKS = 10
+_KEPT = 0.8  # of a short clip's glosses; a split that keeps fewer took a still sign for a rest
 
 
 class Stream:
@@ -108,16 +111,13 @@ def predict_recordings(
     sentences: Sequence[str] | None = None,
     quiet: bool = False,
 ) -> Iterator[Prediction]:
-    """As `Model.predict_many`, except that each long clip is split into sentences."""
+    """As `Model.predict_many`, except that a clip of several sentences is split into them."""
     remaining = iter(clips)
     while group := list(islice(remaining, model.inputs.sorted_together)):
-        is_long = [len(clip) > LONG * (clip.fps or model.run.info.fps or USUAL_FPS) > 0 for _, clip in group]
-        short = model.predict_many(
-            (each for each, long in zip(group, is_long, strict=True) if not long), sentences, quiet=quiet
-        )
-        whole = iter(list(short))
-        for (name, clip), long in zip(group, is_long, strict=True):
-            yield _read_long(model, name, clip, sentences) if long else next(whole)
+        split = [_read_sentences(model, name, clip, sentences) for name, clip in group]
+        single = (each for each, own in zip(group, split, strict=True) if own is None)
+        whole = iter(list(model.predict_many(single, sentences, quiet=quiet)))
+        yield from (own or next(whole) for own in split)
 
 
 def stream_if_long(model: "Model", path: Path, fps: float | None, sentences: Sequence[str] | None) -> Prediction | None:
@@ -132,13 +132,42 @@ def stream_if_long(model: "Model", path: Path, fps: float | None, sentences: Seq
     return _together(model, path.stem, read + stream.close())
 
 
-def _read_long(model: "Model", name: str | None, clip: Clip, sentences: Sequence[str] | None) -> Prediction:
+def _read_sentences(model: "Model", name: str | None, clip: Clip, sentences: Sequence[str] | None) -> Prediction | None:
+    """None if the clip is one sentence."""
     clip = model.reader.as_trained(clip, name)
     fps = clip.fps or USUAL_FPS
-    spans = with_margins(_sentences(movement(clip), fps, REST), len(clip), MARGIN * fps)
-    return _together(
-        model, name, [each for each in _read_spans(model, clip, spans, 0, sentences) if each.glosses or each.text]
-    )
+    if not 0 < fps < math.inf or len(clip) < (REST + 2 * _SHORTEST) * fps:
+        return None
+    spans, is_long = _sentences(movement(clip), fps, REST), len(clip) > LONG * fps
+    if not is_long and len(spans := _between_clear_rests(clip, spans, fps)) < 2:
+        return None
+    read = _read_spans(model, clip, with_margins(spans, len(clip), MARGIN * fps), 0, sentences)
+    read = [each for each in read if each.glosses or each.text]
+    together = _together(model, name, read)
+    if is_long:
+        return together
+    whole = next(model.without_text().predict_many([(name, clip)], quiet=True, timed=False))
+    return together if len(read) > 1 and len(together.glosses) >= _KEPT * len(whole.glosses) else None
+
+
+def _between_clear_rests(clip: Clip, spans: list[tuple[int, int]], fps: float) -> list[tuple[int, int]]:
+    """Joins spans across holds, lost hands and short hesitations, since a short clip is most often one sentence."""
+    joined = spans[:1]
+    for first, end in spans[1:]:
+        begun, ended = joined[-1]
+        shorter, longer = sorted((ended - begun, end - first))
+        is_fragment = shorter < min(_FRAGMENT * fps, longer / 2) and first - ended < _CLEAR_REST * fps
+        is_away = first - ended >= _AWAY * fps and isinstance(clip, Poses) and not _shows_hands(clip[ended:first])
+        if is_away or (not is_fragment and hands_drop(clip, joined[-1], (first, end))):
+            joined.append((first, end))
+        else:
+            joined[-1] = begun, end
+    return joined
+
+
+def _shows_hands(poses: Poses) -> bool:
+    assert poses.layout is not None
+    return bool(poses.layout.signing(poses.keypoints).mean() > 0.5)
 
 
 def _together(model: "Model", name: str | None, read: list[Prediction]) -> Prediction:
