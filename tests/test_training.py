@@ -89,6 +89,38 @@ def test_a_killed_process_resumes(dataset, tmp_path, cli):
     assert "already finished" in cli(*command).err
 
 
+@pytest.mark.parametrize("written", [False, True])
+def test_the_kept_weights_have_the_recorded_score_after_a_kill(dataset, tmp_path, monkeypatch, written):
+    """Dev scores differ after resuming, as under `--minutes`, and none beats the one at which the kill came."""
+    scores, scored, real_write = iter([50, 10, *[90] * 20]), {}, trainer.write_tensors
+
+    def check_dev(model, *_):
+        score = next(scores)
+        scored[score] = {name: each.clone() for name, each in model.network.state_dict().items()}
+        return score, (1.0, 0.0)
+
+    def write(path, tensors):
+        if 10 not in scored or written:
+            real_write(path, tensors)
+        if 10 in scored:
+            monkeypatch.setattr(trainer, "write_tensors", real_write)
+            raise MemoryError
+
+    for name, value in (("check_dev", check_dev), ("write_tensors", write), ("_CHECKPOINT_SECONDS", 0)):
+        monkeypatch.setattr(trainer, name, value)
+    with pytest.raises(MemoryError):
+        isharah.train(dataset, tmp_path / "run", epochs=3, settings=TINY)
+    model = isharah.train(dataset, tmp_path / "run", epochs=3, settings=TINY)
+    assert model.run.info.outcome.endswith(" 10.00.")
+    torch.testing.assert_close(model.network.state_dict(), scored[10], check_device=False)
+
+
+def test_fine_tuning_starts_from_a_run_on_the_hub(model, dataset, tmp_path, monkeypatch, cli):
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: {"team/first": model.run.path}[name])
+    tuned = cli("train", dataset.path, tmp_path / "run", "--init", "hf:team/first", "--epochs", 1)
+    assert tuned.status == 0 and "Starting from earlier weights" in tuned.err
+
+
 def test_minutes_fit_the_whole_schedule(dataset, tmp_path, monkeypatch):
     class Clock:
         now = 0.0

@@ -28,6 +28,7 @@ class State(msgspec.Struct):
     alignments: int = 0
     best: float | None = None  # score on dev
     best_epoch: int = 0
+    best_step: int | None = None
     calibration: Calibration = UNCALIBRATED  # of that epoch
     log_bytes: int = 0  # of the metrics log that this state accounts for
 

@@ -54,6 +54,8 @@ class Trainer:
         if checkpoint.exists():
             load_checkpoint(checkpoint, *self._saved)
             self.batches.splicer.index()
+            if self.state.best_step == self.state.step and not rank():
+                write_tensors(self.run.weights_file, model.network.state_dict())
         self._ticked, self._stop = time.monotonic(), threading.Event()
         self._stopping = False  # as all the processes have agreed
         keep_freed_memory()
@@ -205,12 +207,15 @@ class Trainer:
         for statistic in self.model.network.buffers() if world_size() > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # so that all score the very weights that the first saves
         score, calibration = check_dev(self.model, self.store, self.dev, self.stage)
-        if state.best is None or (score <= state.best if judge == "WER" else score >= state.best):
-            state.best, state.best_epoch, state.calibration = score, state.epochs_begun, calibration
-            if not rank():
-                write_tensors(self.run.weights_file, self.model.network.state_dict())
         state.check_seconds = self._tick()
         self._log(metrics, **{f"dev_{judge.lower().replace('-', '')}": score})
+        if state.best is None or (score <= state.best if judge == "WER" else score >= state.best):
+            state.best, state.calibration = score, calibration
+            state.best_epoch, state.best_step = state.epochs_begun, state.step
+            if not rank():  # the checkpoint has both the score and the weights, so a kill in between can't part them
+                save_checkpoint(self.run.checkpoint_file, state, *self._saved)
+                write_tensors(self.run.weights_file, self.model.network.state_dict())
+            state.check_seconds += self._tick()
 
     def _finish(self) -> None:
         state = self.state

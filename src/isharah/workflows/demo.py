@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.files import StrPath, refuse_overwrite, write_file
 from isharah.core.log import log
 from isharah.datasets.importers import import_dataset
 from isharah.datasets.synthetic import FPS, SyntheticSigners
@@ -46,12 +46,11 @@ def demo(out: StrPath = "isharah-demo", *, force: bool = False) -> Demo:
     out = Path(out)
     refuse_overwrite(out, force, holding=("SYNTHETIC.txt", "corpus", "dataset", "run", "report.html"))
     log.info("Generating a small corpus of synthetic signers.")
-    with atomic(out) as draft:
-        _write_corpus(draft / "corpus")
-        (draft / "SYNTHETIC.txt").write_text(NOTICE + "\n", encoding="utf-8")
+    write_file(out / "SYNTHETIC.txt", NOTICE + "\n")
+    _write_corpus(out / "corpus")
     table, dataset, run, report = out / "corpus" / "clips.csv", out / "dataset", out / "run", out / "report.html"
-    import_dataset(table, dataset, layout="isharah86", fps=FPS, language="ar")
-    score = evaluate(train(dataset, run, epochs=_EPOCHS), dataset, html=report)
+    import_dataset(table, dataset, layout="isharah86", fps=FPS, language="ar", force=force)
+    score = evaluate(train(dataset, run, epochs=_EPOCHS, force=force), dataset, html=report, force=force)
     commands = (
         ("import", table, dataset, "--layout", "isharah86", "--fps", FPS, "--language", "ar"),
         ("train", dataset, run, "--epochs", _EPOCHS),
@@ -65,7 +64,7 @@ def _write_corpus(folder: Path) -> None:
     sentences = _sentences()
     signers = SyntheticSigners((gloss for glosses, *_ in sentences for gloss in glosses), frames_per_sign=20)
     rng = np.random.default_rng(0)
-    (folder / "poses").mkdir(parents=True)
+    (folder / "poses").mkdir(parents=True, exist_ok=True)
     rows: list[tuple[object, ...]] = [("id", "signer", "sentence", "split", "topic", "gloss", "text", "pose")]
     for number, split in enumerate(_SIGNERS, 1):
         signer = f"synthetic-{number:02}"
@@ -73,7 +72,7 @@ def _write_corpus(folder: Path) -> None:
             (glosses, text, topic), clip = sentences[sentence], f"{signer}_{sentence:03}"
             np.save(folder / "poses" / f"{clip}.npy", signers.perform(glosses, signer))
             rows.append((clip, signer, sentence, split, topic, " ".join(glosses), text, f"poses/{clip}.npy"))
-    (folder / "clips.csv").write_text(format_csv(rows), encoding="utf-8")
+    write_file(folder / "clips.csv", format_csv(rows))
 
 
 def _sentences() -> list[tuple[list[str], str, str]]:

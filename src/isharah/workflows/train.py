@@ -61,13 +61,13 @@ def train(
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
 
     from isharah.inference.model import load_model
-    from isharah.inference.run import Run
+    from isharah.inference.run import find_run
     from isharah.training.examples import labelled_and_stored, trainable
     from isharah.training.processes import connect, first_goes_first
     from isharah.training.setup import Request, prepare_run
     from isharah.training.trainer import Trainer
 
-    start = Run(Path(init)) if init else None
+    start = find_run(init, hub=False) if init else None
     request = Request(model or (start.info.recipe.model if start else "pose"), changes, minutes, seed, start)
     unsized = request.settings()  # a typo shouldn't wait for the tracker
     connect()
