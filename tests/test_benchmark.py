@@ -1,4 +1,6 @@
 import csv
+import shutil
+from pathlib import Path
 from statistics import mean
 
 import pytest
@@ -114,3 +116,14 @@ def test_the_note_says_where_dev_chose_the_weights():
     cells = [Cell("pose", name, "test", 5, by_seed=[5], chosen_on_dev=name == "si") for name in ("si", "us")]
     assert "Dev chose the weights." in markdown(Results(cells[:1], {}))
     assert "last weights were kept for pose on us. Dev chose the others." in markdown(Results(cells, {}))
+
+
+def test_a_folder_from_an_earlier_version_resumes(tmp_path):
+    """Synthetic, and written at commit 9b4126d."""
+    for name in ("dataset", "benchmark"):
+        shutil.unpack_archive(Path(__file__).parent / f"stored/{name}.zip", tmp_path / name)
+    out, settings = tmp_path / "benchmark", {"width": 8, "hand_width": 4, "depth": 1, "attention": 0}
+    before, weights = tables(out), (out / "runs/pose/default/seed-0/model.safetensors").read_bytes()
+    assert not quick(tmp_path / "dataset", out, epochs=2, settings=settings).failed
+    assert tables(out)["results.md"] == before["results.md"]
+    assert (out / "runs/pose/default/seed-0/model.safetensors").read_bytes() == weights

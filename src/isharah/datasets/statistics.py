@@ -18,7 +18,6 @@ class LabelStatistics(msgspec.Struct, frozen=True):
     vocabulary: int
     singletons: float | None  # percent of the vocabulary that occurs once in the distinct sentences; not dev or test
     oov: float | None  # percent of the vocabulary that train lacks; dev and test only
-    unit: str = "gloss"  # what lengths and the vocabulary count; for text, "word" or "character"
 
 
 class SplitStatistics(msgspec.Struct, frozen=True):
@@ -28,6 +27,7 @@ class SplitStatistics(msgspec.Struct, frozen=True):
     hours: float | None  # None unless all of those have a known frame rate
     gloss: LabelStatistics | None
     text: LabelStatistics | None
+    text_unit: str = "word"  # or "character": what the text's lengths and vocabulary count
 
 
 def text_unit(dataset: Dataset) -> str:
@@ -44,7 +44,8 @@ def units_of(sample: Sample, unit: str) -> Sentence:
 
 
 def describe_splits(dataset: Dataset, splits: Mapping[str, Sequence[Sample]]) -> dict[str, SplitStatistics]:
-    gloss, text = _labels(splits, "gloss"), _labels(splits, text_unit(dataset))
+    unit = text_unit(dataset)
+    gloss, text = _labels(splits, "gloss"), _labels(splits, unit)
     described = {}
     for split, samples in splits.items():
         lengths = [(frames, fps) for frames, fps in map(dataset.length, samples) if frames]
@@ -56,6 +57,7 @@ def describe_splits(dataset: Dataset, splits: Mapping[str, Sequence[Sample]]) ->
             hours=sum(timed) / 3600 if timed and len(timed) == len(lengths) else None,
             gloss=gloss.get(split),
             text=text.get(split),
+            text_unit=unit,
         )
     return described
 
@@ -73,6 +75,5 @@ def _labels(splits: Mapping[str, Sequence[Sample]], unit: str) -> dict[str, Labe
                 vocabulary=len(words),
                 singletons=None if held_out else 100 * list(words.values()).count(1) / len(words),
                 oov=100 * len(words.keys() - trained.keys()) / len(words) if held_out and trained else None,
-                unit=unit,
             )
     return described

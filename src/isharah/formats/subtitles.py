@@ -46,7 +46,10 @@ def parse_subtitles(text: str, source: str) -> list[Span]:
         parsed = webvtt.from_string(text.lstrip() if kind == "vtt" else text, format=kind)
     except webvtt.WebVTTError as error:
         raise InputError(f"{source} can't be read as {kind.upper()} subtitles: {error}.") from None
-    spans = [Span(cue.start_in_milliseconds / 1000, cue.end_in_milliseconds / 1000, clean(cue.text)) for cue in parsed]
+    spans = [
+        Span(cue.start_in_milliseconds / 1000, cue.end_in_milliseconds / 1000, clean(cue.text))
+        for cue in parsed.captions
+    ]
     backwards = [f"cue {at} ends before it starts" for at, span in enumerate(spans, 1) if span.end < span.start]
     raise_all(source, [*map(str, parsed.parse_issues), *backwards])
     return sorted(spans, key=lambda span: span.start)

@@ -50,7 +50,7 @@ def model_card(info: "RunInfo", parameters: int, train: Sequence[Sample], dev: S
     chosen = (
         "A dev score chose the weights, so it flatters them."
         if dev
-        else "No clips were held out in training, so nothing here says how well it does."
+        else "No dev split was scored, so nothing here says how well it does."
     )
     table = "\n".join(f"| {name} | {fact} |" for name, fact in facts.items())
     return f"""---

@@ -164,7 +164,8 @@ def nearest(queries: Sequence[Sequence[str]], keys: Sequence[Sequence[str]]) -> 
         ["".join(chr(numbers.setdefault(word, len(numbers))) for word in each) for each in side]
         for side in (queries, keys)
     )
-    found = {each: process.extractOne(each, known, scorer=Indel.normalized_similarity)[2] for each in set(asked)}
+    best = {each: process.extractOne(each, known, scorer=Indel.normalized_similarity) for each in set(asked)}
+    found = {each: match[2] for each, match in best.items() if match}  # there always is one, with no cut-off
     return [found[each] for each in asked]
 
 

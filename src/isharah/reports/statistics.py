@@ -25,7 +25,7 @@ def statistics_table(described: Mapping[str, SplitStatistics]) -> tuple[list[str
     splits = described.values()
     rows = {name: [getattr(split, field) for split in splits] for field, name in _SPLIT_ROWS.items()}
     for kind in ("gloss", "text"):
-        by_character = any(getattr(getattr(split, kind), "unit", None) == "character" for split in splits)
+        by_character = kind == "text" and any(split.text_unit == "character" for split in splits)
         for field, name in _LABEL_ROWS.items():
             name += " in characters" * (by_character and field in ("mean_length", "vocabulary"))
             rows[f"{kind.title()}: {name}"] = [getattr(getattr(split, kind), field, None) for split in splits]
