@@ -11,7 +11,7 @@ from isharah.core.layouts import ISHARAH86
 
 
 def clip(value, frames=20, points=86):
-    return np.full((frames, points, 2), float(value))
+    return np.full((frames, points, 2), float(value)) + np.arange(points)[:, None]
 
 
 def write(folder, files):

@@ -153,7 +153,7 @@ def test_recordings_are_found_with_their_time_origins(tmp_path, video, load):
 
 
 def test_a_segment_list_beside_keypoints(tmp_path, caplog):
-    np.save(tmp_path / "day.npy", np.ones((10, 42, 2)) * np.arange(1, 11)[:, None, None])
+    np.save(tmp_path / "day.npy", np.arange(1, 85).reshape(42, 2) * np.arange(1, 11)[:, None, None])
     (tmp_path / "day.mp4.csv").write_text("1,3,A B\n7,,C\n")
     options = {"fps": 10, "tiers": "name", "frame_numbers": True}
     dataset = isharah.import_dataset(tmp_path / "day.mp4.csv", tmp_path / "out", **options)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import msgspec
 import numpy as np
@@ -15,6 +15,7 @@ Keypoints = NDArray[np.float32]  # [frames, points, 2]: x to the right, y down, 
 
 SHOULDERS = ("left_shoulder", "right_shoulder")  # of the part "body"
 HAND_PARTS = ("right_hand", "left_hand", "hand_1", "hand_2")  # the last two are hands in no fixed order
+_HEAD = frozenset(("head", "nose", "eye", "ear", "mouth"))
 
 
 class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -33,11 +34,12 @@ class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             raise ValueError(f"part '{self.name}' pairs points that it lacks: {some(sorted(strangers))}")
 
 
-class Layout(msgspec.Struct, frozen=True, dict=True):
+class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     """Parts in the order of an array's points."""
 
     name: str
     parts: tuple[Part, ...]
+    extra: tuple[int, ...] = ()  # points that models read besides the hands, body and lips of the built-in layouts
 
     def __post_init__(self) -> None:
         if not self.parts or len({part.name for part in self.parts}) < len(self.parts):
@@ -58,6 +60,17 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
     def hands(self) -> list[str]:
         """The names of the parts that are hands, the right one first."""
         return [name for name in HAND_PARTS if self.indices(name)]
+
+    @cached_property
+    def head(self) -> list[int]:
+        """The body's points on the head, or else the face's."""
+        named = (at for at in self.indices("body") if _HEAD.intersection(self.points[at][1].split("_")))
+        return list(named) or self.indices("face")
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        """Where each part is."""
+        return [slice(*ends) for ends in pairwise(accumulate((len(part.points) for part in self.parts), initial=0))]
 
     @property
     def edges(self) -> list[tuple[int, int]]:
@@ -193,3 +206,16 @@ HOLISTIC = Layout(
 OPENPOSE67 = Layout("openpose67", (_openpose_body(), _hand("left_hand"), _hand("right_hand")))
 
 LAYOUTS = {layout.name: layout for layout in (ISHARAH86, HANDS42, HOLISTIC, OPENPOSE67)}
+
+
+def custom_layout(name: str, parts: tuple[Part, ...]) -> Layout:
+    """A layout that a file describes. Its `extra` points are those that the built-in layouts don't name.
+
+    Numbers name MediaPipe's face points only in a face that has all of its lips. MediaPipe's world points repeat
+    the body in metres.
+    """
+    layout = Layout(name, parts)
+    known = {*HAND_PARTS, "pose_world_landmarks", *(["face"] if len(layout.indices("face", LIPS)) == len(LIPS) else [])}
+    body = {point for each in LAYOUTS.values() for point in each.points if point[0] == "body"}
+    extra = (at for at, point in enumerate(layout.points) if point[0] not in known and point not in body)
+    return Layout(name, parts, tuple(extra))

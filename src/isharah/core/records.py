@@ -7,6 +7,7 @@ import msgspec
 
 from isharah.core.errors import InputError
 from isharah.core.extents import Extent
+from isharah.core.keypoint_checks import check_keypoints, without_placeholders
 from isharah.core.layouts import Keypoints, Layout
 from isharah.core.text import Glosses
 
@@ -34,12 +35,16 @@ class Video(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Poses(msgspec.Struct, frozen=True):
-    """A clip's keypoints, with what their source says about them."""
+    """A clip's keypoints, with what their source says about them. Given a layout, placeholders become NaN."""
 
     keypoints: Keypoints
     layout: Layout | None = None
     fps: float | None = None
     cut_from: Extent | None = None  # if they are a span of a longer file
+
+    def __post_init__(self) -> None:
+        if self.layout is not None:
+            msgspec.structs.force_setattr(self, "keypoints", without_placeholders(self.keypoints, self.layout))
 
     def __len__(self) -> int:
         return len(self.keypoints)
@@ -53,7 +58,13 @@ class Poses(msgspec.Struct, frozen=True):
             return layout.take_from(self.layout, self.keypoints, needed)
         if self.keypoints.shape[1] != len(layout):
             raise InputError(f"it has {self.keypoints.shape[1]} points a frame, but the layout is {layout}")
-        return self.keypoints
+        return Poses(self.keypoints, layout).checked().keypoints
+
+    def checked(self) -> "Poses":
+        """Refuse wrong axes and wild values. Without a layout, that waits for `as_layout`."""
+        if self.layout is not None:
+            check_keypoints(self.keypoints, self.layout)
+        return self
 
 
 class Footage(msgspec.Struct, frozen=True):

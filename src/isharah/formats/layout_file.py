@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from isharah.core.errors import InputError, unknown
-from isharah.core.layouts import LAYOUTS, Layout, Part
+from isharah.core.layouts import LAYOUTS, Layout, Part, custom_layout
 from isharah.core.text import decode
 
 
@@ -23,6 +23,6 @@ def find_layout(name_or_file: str) -> Layout:
     text = decode(path.read_bytes(), path)
     try:
         stated = msgspec.toml.decode(text, type=_LayoutFile)
-        return Layout(stated.name or path.name, stated.part)
+        return custom_layout(stated.name or path.name, stated.part)
     except (msgspec.DecodeError, ValueError) as error:
         raise InputError(f"{path} is not a valid layout: {error}.") from None

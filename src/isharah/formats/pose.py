@@ -1,5 +1,6 @@
 """`.pose` files, through pose-format."""
 
+import math
 import struct
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from isharah.core.errors import InputError
 from isharah.core.files import atomic
-from isharah.core.layouts import OPENPOSE67, Layout, Part
+from isharah.core.layouts import OPENPOSE67, Part, custom_layout
 from isharah.core.records import Poses
 from isharah.formats.npy import to_keypoints
 
@@ -26,6 +27,7 @@ _OPENPOSE_PARTS = dict(
         strict=True,
     )
 )
+_DAMAGE = (ValueError, TypeError, IndexError, ArithmeticError, EOFError, NotImplementedError, MemoryError, struct.error)
 
 
 def read_pose(path: Path) -> Poses:
@@ -34,15 +36,32 @@ def read_pose(path: Path) -> Poses:
 
     content = path.read_bytes()
     try:
+        _check_length(content)
         pose = Pose.read(content)
         parts = tuple(_part(part.name, part.points, part.limbs) for part in pose.header.components)
-        layout = Layout(path.name, parts)
+        layout = custom_layout(path.name, parts)
         confidence = np.asarray(pose.body.confidence)  # [frames, people, points]
         person = (confidence > 0).sum(axis=(0, 2)).argmax()
         values = np.where(confidence[:, person, :, None] > 0, np.asarray(pose.body.data)[:, person, :, :2], np.nan)
-    except (ValueError, TypeError, IndexError, EOFError, NotImplementedError, MemoryError, struct.error):
+    except _DAMAGE:
         raise InputError("it is truncated, or is not a .pose file") from None
-    return Poses(to_keypoints(values), layout, float(pose.body.fps) or None)
+    if not 0 <= (fps := float(pose.body.fps)) < math.inf:
+        raise InputError(f"its frame rate is {fps}, so it is damaged")
+    return Poses(to_keypoints(values), layout, fps or None).checked()
+
+
+def _check_length(content: bytes) -> None:
+    """pose-format counts a version 0.1 file's frames by its size, and so takes coordinates for confidences."""
+    from pose_format.pose_header import PoseHeader
+    from pose_format.utils.reader import BufferReader, ConstStructs
+
+    reader = BufferReader(content)
+    header = PoseHeader.read(reader)
+    if round(header.version, 3) == 0.1:
+        _, stated, people = reader.unpack(ConstStructs.triple_ushort)
+        frames, rest = divmod(reader.bytes_left(), people * header.total_points() * (header.num_dims() + 1) * 4)
+        if rest or stated not in (frames % 2**16, min(frames, 2**16 - 1)):  # the count has only 16 bits
+            raise EOFError
 
 
 def write_pose(path: Path, poses: Poses, width: int, height: int) -> None:

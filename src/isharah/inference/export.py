@@ -13,13 +13,16 @@ from torch import Tensor, nn
 from isharah import __version__
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath, atomic, refuse_overwrite
-from isharah.inference.inputs import VideoInputs
+from isharah.core.keypoint_checks import faults, placeholders
+from isharah.core.layouts import Layout
+from isharah.inference.inputs import KeypointInputs, VideoInputs
 from isharah.inference.model import Model, load_model
 from isharah.models.parts.head import BiLSTM, Head
 from isharah.models.recogniser import Pictures
 
 _EXAMPLE_FRAMES = 53
 _GATES = [0, 3, 1, 2]  # torch's gates in ONNX's order
+_CAUSE = "cause"  # of a node's failure. It becomes the node's name, which the runtime's error quotes
 
 
 class _OnnxBiLSTM(nn.Module):
@@ -57,6 +60,8 @@ class _OneClip(nn.Module):
     def forward(self, clip: Tensor) -> Tensor:
         step, frames = self.inputs.frame_step, clip.shape[0]
         seen = frames if step == 1 else torch.sym_max(1, (2 * frames + step) // (2 * step))  # as `choose_frames`
+        if isinstance(self.inputs, KeypointInputs):
+            clip = _checked(clip, self.inputs.layout)
         clip, lengths = clip.index_select(0, torch.arange(seen) * step), torch.full((1,), seen)
         if isinstance(self.inputs, VideoInputs):
             size, margin = self.inputs.size, (self.inputs.stored_size - self.inputs.size) // 2
@@ -64,10 +69,20 @@ class _OneClip(nn.Module):
                 Pictures(clip.narrow(1, margin, size).narrow(2, margin, size), torch.arange(seen)), lengths
             )
         else:
-            missing = (clip == 0).all(2, keepdim=True) | clip.isnan().any(2, keepdim=True)
-            output = self.network(clip.masked_fill(missing, torch.nan)[None], lengths)
+            output = self.network(clip[None], lengths)
         log_probs: Tensor = output.log_probs[0]
         return log_probs
+
+
+def _checked(clip: Tensor, layout: Layout) -> Tensor:
+    """With NaN for all that is missing. A graph can't raise an error, so a fault makes an index out of range."""
+    marked = torch.cat([marked for _, marked in placeholders(clip, layout)], 1)
+    clip = clip.masked_fill((marked | (clip == 0).all(2) | clip.isnan().any(2))[..., None], torch.nan)
+    for cause, holds in faults(clip, layout):
+        clip = clip + torch.onnx.ops.symbolic(
+            "Gather", [torch.zeros(1), holds.long()[None]], dtype=clip.dtype, shape=[1], metadata_props={_CAUSE: cause}
+        )
+    return clip
 
 
 def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
@@ -98,6 +113,7 @@ def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
     assert program is not None
     program.model.graph.metadata_props.clear()
     for node in program.model.graph.all_nodes():
+        node.name = node.metadata_props.get(_CAUSE, node.name)
         node.metadata_props.clear()  # stack traces, with the user's paths
     facts = {
         "vocabulary": ["", *info.vocabulary],

@@ -1,6 +1,7 @@
 """From clips to a network's input. Training and prediction both come through here."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 Frames = NDArray[np.intp]  # indices into a clip
 Prepared = TypeVar("Prepared", Keypoints, Pictures)
+
+_CHECKED_FRAMES = 9  # of a stream; one frame alone can't show that the axes are wrong
 
 
 class Inputs(ABC, Generic[Prepared]):
@@ -96,11 +99,13 @@ class KeypointInputs(Inputs[Keypoints]):
         return Poses(track.keypoints, ISHARAH86, track.fps)
 
     def live(self) -> Callable[[NDArray[Any], float], Poses]:
-        tracker = cache(_new_tracker)
+        tracker, recent = cache(_new_tracker), deque[Poses](maxlen=_CHECKED_FRAMES)
 
         def convert(frame: NDArray[Any], time: float) -> Poses:
             if frame.ndim != 3:
-                return Poses(Poses(to_keypoints(frame[None])).as_layout(self.layout), self.layout)
+                recent.append(Poses(Poses(to_keypoints(frame[None])).as_layout(self.layout), self.layout))
+                self.joined(recent).checked()
+                return recent[-1]
             return Poses(tracker().step(_rgb(frame), time)[None], ISHARAH86)
 
         return convert
@@ -113,7 +118,7 @@ class KeypointInputs(Inputs[Keypoints]):
 
     def prepare(self, clip: Clip) -> Keypoints | None:
         assert isinstance(clip, Poses)
-        keypoints = clip.as_layout(self.layout, self.points)[self.frames_seen(len(clip.keypoints), clip.fps)]
+        keypoints = clip.checked().as_layout(self.layout, self.points)[self.frames_seen(len(clip), clip.fps)]
         return keypoints if self.layout.signing(keypoints).any() else None
 
     def collate(self, clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:

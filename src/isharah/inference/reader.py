@@ -68,11 +68,11 @@ class Reader:
     def as_trained(self, clip: Clip, name: object = None) -> Clip:
         """A clip that doesn't state its layout or rate is taken to have those of the training data."""
         layout = self.run.info.layout
-        if isinstance(clip, Poses) and not clip.layout:
+        if isinstance(clip, Poses):
             with about(self._misfit(name)):
                 if not layout:
                     raise InputError("it is keypoints, and the model reads video")
-                clip = Poses(clip.as_layout(layout), layout, clip.fps)
+                clip = clip.checked() if clip.layout else Poses(clip.as_layout(layout), layout, clip.fps)
         return with_default_fps(clip, self.run.info.fps)
 
     def _groups(self, clips: Iterable[NamedClip]) -> Iterator[list[NamedClip]]:

@@ -140,13 +140,15 @@ class CoSign(Recogniser):
 
 
 def _groups(layout: Layout) -> list[_Group]:
-    """The body, the hands and the lips, as far as the layout has them; or else each of its parts."""
+    """The body, hands, lips and extra parts, as far as the layout has them; or else each of its parts."""
     hands = [layout.indices(hand) for hand in layout.hands]
     alike = len({len(hand) for hand in hands}) == 1
+    extra = dict.fromkeys(layout.points[point][0] for point in layout.extra)
     known = [
         [layout.indices("body")],
         *([hands] if alike else [[hand] for hand in hands]),
-        [layout.indices("face", LIPS)],
+        [layout.indices("face", None if "face" in extra else LIPS)],
+        *([layout.indices(part)] for part in extra if part not in ("body", "face")),
     ]
     groups = []
     for parts in [each for each in known if each[0]] or [[layout.indices(part.name)] for part in layout.parts]:

@@ -48,7 +48,7 @@ class Signing(NamedTuple):
 
 
 class PoseFeatures(nn.Module):
-    """Reads the hands, the upper body and the lips, or all the points of a layout that it doesn't know."""
+    """Reads the hands, the upper body, the lips and a layout's extra points; or all points, if it lacks shoulders."""
 
     hand_points: Tensor  # [hands, points]
     body_points: Tensor
@@ -71,15 +71,18 @@ class PoseFeatures(nn.Module):
         body = layout.indices("body", _UPPER_BODY) if len(shoulders) == 2 else range(len(layout))
         body = [point for point in body if point not in in_hands + lips]
         lips = [point for point in lips if mirror[point] != point or layout.points[point][1] in ("0", "17")]
+        extra = [point for point in layout.extra if point not in in_hands]
+        body += [point for point in extra if point not in body]
+        lips = [point for point in extra if layout.points[point][0] == "face"] or lips  # for their shape as well
         self.points = sorted({*in_hands, *body, *lips})
-        items, firsts = body + lips, [hand[0] for hand in hands]
+        firsts = [hand[0] for hand in hands]
         buffers = {
             "hand_points": hands,
             "body_points": body,
             "lip_points": lips,
             "shoulders": shoulders if len(shoulders) == 2 else [],
             "hand_order": [1, 0] if self.paired else _partners(firsts, mirror),
-            "body_order": _partners(items, mirror),
+            "body_order": _partners(body, mirror) + [len(body) + at for at in _partners(lips, mirror)],
         }
         for name, indices in buffers.items():
             self.register_buffer(name, torch.tensor(indices, dtype=torch.long), persistent=False)

@@ -39,11 +39,14 @@ def read_poses(source: Source, pickles: Sequence[Path]) -> Iterator[tuple[str, P
             with about(origin):
                 source.layout = source.layout or _layout_of(poses, source.folder)
                 keypoints, fps = poses.as_layout(source.layout), poses.fps or source.fps
-                cut_from = None
+                # A clip is known by its values as the file has them, placeholders and all.
+                given, cut_from = keypoints if poses.layout else poses.keypoints, None
                 # Beside a video, a pickle holds the clip that the span cuts from that video.
                 if (media.start, media.end) != (None, None) and (media.pose or not media.video):
-                    cut_from = Extent(digest_of(keypoints), *_span(media, len(keypoints), fps))
+                    cut_from = Extent(digest_of(given), *_span(media, len(keypoints), fps))
                     keypoints = keypoints[cut_from.first : cut_from.end]
+                elif given is not keypoints:
+                    cut_from = Extent(digest_of(given), 0, len(given))
         except InputError as error:
             source.problems.append(f"{media.where}: {error}")
         else:
