@@ -1,5 +1,6 @@
 """Commands that make and describe datasets."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -7,7 +8,7 @@ from typer import Argument, Exit, Option
 
 import isharah
 from isharah.cli.common import DatasetPath, Force, Fps, Html, Json, Protocol, listed, print_json, print_table
-from isharah.core.errors import some
+from isharah.core.errors import InputError, some
 from isharah.core.log import log
 from isharah.core.text import counted
 
@@ -38,6 +39,10 @@ def import_(
     ] = None,
     fps: Fps = None,
     language: Annotated[str | None, Option(metavar="CODE", help="Of the written text, such as ar.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="OURS=THEIRS", help="A table's name for a column, as in gloss=label.")
+    ] = None,
+    gloss_separator: Annotated[str | None, Option(metavar="MARK", help="What stands between glosses.")] = None,
     tier: Annotated[
         list[str] | None, Option(metavar="NAME", help="A tier of glosses. Repeat it for each hand.")
     ] = None,
@@ -57,6 +62,8 @@ def import_(
         layout=layout,
         fps=fps,
         language=language,
+        columns=_columns(column or []),
+        gloss_separator=gloss_separator,
         tiers=tier or (),
         sentence_tier=sentence_tier,
         text_tier=text_tier,
@@ -68,8 +75,12 @@ def import_(
         "labelled": sum(bool(sample.gloss) for sample in dataset.samples.values()),
         "keypoints": len(dataset.keypoints),
         "video": sum(bool(sample.video) for sample in dataset.samples.values()),
+        "flagged": sum("flag" in sample.attributes for sample in dataset.samples.values()),
     }
-    protocols = {name: dataset.protocol(name) for name in dataset.protocols}
+    protocols = {}
+    for name in dataset.protocols:
+        with suppress(InputError):  # one that was kept and no longer fits, as the import has said
+            protocols[name] = dataset.protocol(name)
     if json:
         print_json({"clips": len(dataset), **counts, "protocols": _sizes(protocols)})
         return
@@ -77,7 +88,19 @@ def import_(
         f"{out}: {counted(len(dataset), 'clip')}, {counts['labelled']:,} with glosses, "
         f"{counts['keypoints']:,} with keypoints, {counts['video']:,} with video."
     )
+    if counts["flagged"]:
+        print(f"Flagged for a person to check: {counted(counts['flagged'], 'clip')}. The attribute 'flag' says why.")
     _print_protocols(protocols)
+
+
+def _columns(pairs: list[str]) -> dict[str, str]:
+    columns = {}
+    for pair in pairs:
+        own, _, name = pair.partition("=")
+        if not name or own in columns:
+            raise InputError(f"--column takes OURS=THEIRS, as in gloss=label, once for each of ours; not '{pair}'.")
+        columns[own] = name
+    return columns
 
 
 def extract(

@@ -9,7 +9,7 @@ from itertools import combinations
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.core.text import Glosses, counted
+from isharah.core.text import Glosses, counted, spelling_key
 from isharah.datasets.dataset import Apart, Protocol
 
 Splits = Mapping[str, Sequence[Sample]]
@@ -18,6 +18,12 @@ Identity = Callable[[Sample], Hashable]
 _SIGNER_SHARES = {"test": 0.2, "dev": 0.1}
 _SENTENCE_SHARE = 0.1  # of all sentences, for each of dev and test
 
+
+def signer_key(signer: str) -> str:
+    """Equal for spellings that are likely one person's, such as 'S01' and 's1'."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", spelling_key(signer))
+
+
 # What no two splits may share, for each thing that a protocol can keep apart.
 IDENTITIES: dict[Apart, dict[str, Identity]] = {
     "clips": {},
@@ -25,6 +31,7 @@ IDENTITIES: dict[Apart, dict[str, Identity]] = {
     "sentences": {
         "sentence id": lambda sample: sample.sentence,
         "gloss sequence": lambda sample: " ".join(sample.gloss),
+        "text": lambda sample: None if sample.gloss else sample.text,
     },
 }
 
@@ -63,7 +70,11 @@ def by_signer(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[str]
         for split, share in _SIGNER_SHARES.items():
             count = min(max(1, round(share * len(signers))), len(signers) - len(place) - 1)
             place |= dict.fromkeys(signers[len(place) :][:count], split)
-    return _dealt("signers", samples, lambda sample: place.get(sample.signer or "", "train"))
+    by_key: dict[str, str] = {}
+    for signer, split in place.items():
+        if by_key.setdefault(signer_key(signer), split) != split:
+            raise InputError(f"The signer '{signer}' is named for both dev and test, under two spellings.")
+    return _dealt("signers", samples, lambda sample: by_key.get(signer_key(sample.signer or ""), "train"))
 
 
 def signer_folds(samples: Sequence[Sample], folds: int, seed: int = 0) -> list[Protocol]:
@@ -82,13 +93,13 @@ def by_sentence(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[st
     else:
         place = _choose_sentences(samples, random.Random(seed))
     # A label can recur under another sentence id. It then belongs to the most held-out split.
-    owner: dict[Glosses, str] = {}
+    owner: dict[Glosses | str | None, str] = {}
     for split in ("train", "dev", "test"):
-        owner |= {each.gloss: split for each in samples if place.get(_sentence(each), "train") == split}
+        owner |= {_label(each): split for each in samples if place.get(_sentence(each), "train") == split}
     kept: list[Sample] = []
     strays: list[Sample] = []
     for sample in samples:
-        fits = not sample.gloss or owner[sample.gloss] == place.get(_sentence(sample), "train")
+        fits = not _label(sample) or owner[_label(sample)] == place.get(_sentence(sample), "train")
         (kept if fits else strays).append(sample)
     if strays:
         ids = some(sample.id for sample in strays)
@@ -109,13 +120,18 @@ def subset(splits: Splits, apart: Apart, last: int) -> Protocol:
     return _dealt(apart, kept, lambda sample: place[sample.id])
 
 
+def _label(sample: Sample) -> Glosses | str | None:
+    return sample.gloss or sample.text
+
+
 def _sentence(sample: Sample) -> str:
     return sample.sentence or " ".join(sample.gloss) or sample.text or ""
 
 
 def _signers(samples: Sequence[Sample], seed: int) -> list[str]:
-    """Every signer, in a seeded order."""
-    signers = sorted({sample.signer for sample in samples if sample.signer and (sample.gloss or sample.text)})
+    """Every signer under one spelling, in a seeded order."""
+    spellings = sorted({sample.signer for sample in samples if sample.signer and _label(sample)})
+    signers = sorted({signer_key(signer): signer for signer in spellings}.values())
     if len(signers) < 2:
         raise InputError("Splitting by signer needs a 'signer' column and labelled clips of two signers or more.")
     random.Random(seed).shuffle(signers)
@@ -168,7 +184,7 @@ def _choose_sentences(samples: Sequence[Sample], rng: random.Random) -> dict[str
 
 
 def _same_sentences(samples: Sequence[Sample]) -> list[list[Sample]]:
-    """Groups of samples, joined wherever two share a sentence id or a gloss sequence."""
+    """Groups of samples, joined wherever two share a sentence id or a label."""
     parent: dict[Hashable, Hashable] = {}
 
     def root(key: Hashable) -> Hashable:
@@ -178,8 +194,8 @@ def _same_sentences(samples: Sequence[Sample]) -> list[list[Sample]]:
         return key
 
     for sample in samples:
-        if sample.gloss:
-            parent[root(sample.gloss)] = root(_sentence(sample))
+        if label := _label(sample):
+            parent[root((label,))] = root(_sentence(sample))
     groups = defaultdict(list)
     for sample in samples:
         groups[root(_sentence(sample))].append(sample)

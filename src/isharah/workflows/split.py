@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from isharah.core.errors import InputError, unknown
 from isharah.core.files import StrPath
 from isharah.datasets import protocols
@@ -48,6 +50,7 @@ def split(
         raise InputError("Say what to keep apart, with --by signer or --by sentence.")
     else:
         raise unknown("way to split", by, ("signer", "sentence"))
+    added = {name: replace(protocol, imported=False) for name, protocol in added.items()}
     dataset.add_protocols(added, force=force)
     return added
 

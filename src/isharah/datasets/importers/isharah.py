@@ -9,13 +9,15 @@ from msgspec.structs import replace
 from isharah.core.errors import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import SPLITS, Sample
-from isharah.datasets.dataset import Apart
+from isharah.datasets.dataset import Apart, Dataset
+from isharah.datasets.importers.columns import with_own_names
 from isharah.datasets.importers.source import Source, row_samples
 from isharah.datasets.protocols import from_splits
 from isharah.formats.table import read_table
 
-_TASKS: dict[str, Apart] = {"si": "signers", "us": "sentences"}
+TASKS: dict[str, Apart] = {"si": "signers", "us": "sentences"}
 _ID = re.compile(r"(\d\d)_(\d{4})")  # signer, sentence
+_COLUMNS = {"id", "gloss", "text"}
 
 
 def read(folder: Path) -> Source | None:
@@ -27,17 +29,35 @@ def read(folder: Path) -> Source | None:
     for (task, split), path in files.items():
         label = f"{path.parent.name}/{path.name}, "
         members = splits.setdefault(task, {}).setdefault(split, [])
-        for number, sample in row_samples(read_table(path), source.problems, label).items():
+        table = with_own_names(read_table(path), {})
+        samples = row_samples(table, source.problems, label)
+        is_own = set(table.columns) <= _COLUMNS and all(_is_own_id(sample.id) for sample in samples.values())
+        for number, sample in samples.items():
             if sample.id.isdecimal():  # in 2025 each task numbers its test clips from 1
                 sample = replace(sample, id=f"{task}_{split}_{sample.id}", source_id=sample.id)
             earlier = source.samples.get(sample.id, sample)
             if sample.gloss and earlier.gloss and sample.gloss != earlier.gloss:
                 source.problems.append(f"{label}row {number}: {sample.id} has other glosses in another file")
             merged = replace(sample, gloss=sample.gloss or earlier.gloss, text=sample.text or earlier.text)
-            source.samples[sample.id] = with_id_fields(merged)
+            source.samples[sample.id] = with_id_fields(merged) if is_own else merged
             members.append(sample)
-    source.protocols = {task: from_splits(splits[task], _TASKS[task]) for task in splits}
+    has_signers = any(sample.signer for sample in source.samples.values())  # or else none are known to be apart
+    source.protocols = {
+        task: from_splits(splits[task], TASKS[task] if has_signers or task != "si" else "clips") for task in splits
+    }
     return source
+
+
+def made(dataset: Dataset) -> bool:
+    """Whether a dataset looks as `read` leaves one."""
+    return dataset.language == "ar" and all(
+        sample.source_id or (sample.id == f"{sample.signer}_{sample.sentence}" and _ID.fullmatch(sample.id))
+        for sample in dataset.samples.values()
+    )
+
+
+def _is_own_id(sample_id: str) -> bool:
+    return sample_id.isdecimal() or bool(_ID.fullmatch(sample_id))
 
 
 def with_id_fields(sample: Sample) -> Sample:
@@ -73,14 +93,14 @@ def numbered_clips(source: Source, pickle: Path, keys: Collection[str]) -> dict[
 
 
 def _tasks_named(name: str) -> list[str]:
-    return [task for task in _TASKS if task in re.findall("[a-z]+", name.lower())]
+    return [task for task in TASKS if task in re.findall("[a-z]+", name.lower())]
 
 
 def _label_files(folder: Path) -> dict[tuple[str, str], Path]:
     """By task and split. `folder` holds SI and US, directly or in a subfolder, or is one of them."""
     near = [folder.resolve(), *sorted(folder.glob("*")), *sorted(folder.glob("[Aa]nnotations*/*"))]
     files: dict[tuple[str, str], Path] = {}
-    for task in _TASKS:
+    for task in TASKS:
         paths = [path for home in near if home.name.lower() == task for path in sorted(home.glob("*"))]
         for split in SPLITS:
             matches = [path for path in paths if re.fullmatch(rf"({task}_)?{split}\.(txt|csv)", path.name.lower())]

@@ -23,6 +23,19 @@ def read(folder: Path) -> Source | None:
         return None
     if len(homes := {path.parent for path in found}) > 1:
         raise InputError(f"{folder} holds several PHOENIX corpora. Import one of: {some(sorted(homes))}.")
+    return _source(folder, found)
+
+
+def read_file(path: Path) -> Source:
+    """One of its label files alone. Its clips are in no protocol unless its name says which split they are."""
+    source = _source(path.parent, [path])
+    if not source.protocols:
+        samples = row_samples(labels(read_table(path, KEYS)), source.problems)
+        source.samples = {sample.id: sample for sample in samples.values()}
+    return source
+
+
+def _source(folder: Path, found: list[Path]) -> Source:
     source = Source(folder, language="de", fps=25)
     splits = {}
     for split in SPLITS:
@@ -31,7 +44,7 @@ def read(folder: Path) -> Source | None:
             samples = row_samples(labels(read_table(path, KEYS)), source.problems, f"{path.name}, ")
             splits[split] = list(samples.values())
             source.samples |= {sample.id: sample for sample in splits[split]}
-    source.protocols["default"] = from_splits(splits)
+    source.protocols = {"default": from_splits(splits)} if splits else {}
     frames = found[0].resolve().parent.parent.parent / "features" / "fullFrame-210x260px"
     source.media_root = frames if frames.is_dir() else None
     return source
@@ -39,6 +52,12 @@ def read(folder: Path) -> Source | None:
 
 def is_labels(table: Table) -> bool:
     return {"name", "orth"} <= set(table.columns) or {"folder", "annotation"} <= set(table.columns)
+
+
+def is_unchanged(table: Table) -> bool:
+    """Whether it has PHOENIX's columns and no others. In 2014T, `start` and `end` are always -1."""
+    theirs = {*_COLUMNS, "folder", *(("video", "start", "end") if "name" in table.columns else ())}
+    return is_labels(table) and set(table.columns) <= theirs
 
 
 def labels(table: Table) -> Table:

@@ -27,6 +27,9 @@ _TOTAL_NAMES = frozenset(
     )
     for name in names
 )
+_NOTE = re.compile(
+    r"(?i)(#+|\*+|//) ?\D.* |#+ |(notes?|n\.?b\.?|comments?|todo|ملاحظة|ملاحظات|hinweis|注|备注) ?[:\uff1a]"
+)
 
 
 class Media(NamedTuple):
@@ -52,17 +55,22 @@ class Source:
     layout: Layout | None = None
     fps: float | None = None
     media_root: Path | None = None  # where the corpus keeps clips named by id, if it has them
+    label_hint: str | None = None  # where the labels may be, should none be found
 
 
 def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int, Sample]:
-    """The sample of each row but one of totals, by row number. Rows with a missing or repeated id go to `problems`."""
+    """The sample of each row but totals and notes, by row number. Rows with a bad id go to `problems`."""
     samples: dict[int, Sample] = {}
     first_row: dict[str, int] = {}
-    totals = _totals_row(table)
+    totals, notes = _totals_row(table), _note_rows(table)
     for number, row in table.rows.items():
         sample_id = row.get("id")
         if number == totals:
             log.warning(f"{table.source}: row {number} is taken for a row of totals, and left out.")
+        elif notes.get(number):
+            log.warning(f"{table.source}: row {number} ('{sample_id}') is taken for a note, and left out.")
+        elif number in notes:
+            problems.append(f"{label}row {number}: '{sample_id}' looks like a note; delete it, or give it a plain id")
         elif sample_id is None:
             problems.append(f"{label}row {number}: the id is empty")
         elif _ROUNDED.fullmatch(sample_id):
@@ -83,6 +91,28 @@ def _totals_row(table: Table) -> int | None:
     name = cells.pop("id" if "id" in cells else table.columns[0], "")
     is_named = spelling_key(name).rstrip(": ") in _TOTAL_NAMES
     return number if is_named and cells and all(map(_AMOUNT.fullmatch, cells.values())) else None
+
+
+def _note_rows(table: Table) -> dict[int, bool]:
+    """Rows that name no file and have a remark for an id, among ids of one word; and whether each is surely a note.
+
+    It is sure if it starts like one, or lacks a cell that all the clips have. Otherwise only the last row is doubted.
+    """
+    rows = {number: row for number, row in table.rows.items() if "id" in row}
+    wordy = {number: row for number, row in rows.items() if " " in row["id"] or _NOTE.match(row["id"])}
+    plain = [row for number, row in rows.items() if number not in wordy] if wordy else []
+    usual = set(table.columns).intersection(*plain)
+    least_words = 2 if all(row["id"].isdecimal() for row in plain) else 3
+    notes = {}
+    for number, row in wordy.items():
+        if "video" in row or "pose" in row:
+            continue
+        is_prose = len(plain) >= len(wordy) and len(row["id"].split()) >= least_words
+        if _NOTE.match(row["id"]) or (is_prose and not usual <= row.keys()):
+            notes[number] = True
+        elif is_prose and number == next(reversed(rows)) and len(plain) > 1:
+            notes[number] = False
+    return notes if len(notes) < len(rows) else {}
 
 
 def row_sample(sample_id: str, row: Mapping[str, str]) -> Sample:

@@ -2,14 +2,18 @@
 
 import re
 from collections import defaultdict
-from difflib import get_close_matches
 from pathlib import Path
 
-from isharah.core.errors import InputError
-from isharah.core.log import log
+from msgspec.structs import replace
+
+from isharah.core.errors import InputError, some
+from isharah.core.records import Sample
+from isharah.datasets.importers import phoenix
+from isharah.datasets.importers.columns import Columns, with_own_names
+from isharah.datasets.importers.separators import find_separator, split_label
 from isharah.datasets.importers.source import OWN_COLUMNS, Media, Source, row_samples
 from isharah.datasets.protocols import from_splits
-from isharah.formats.table import NoHeaderError, parse_seconds, read_table
+from isharah.formats.table import NoHeaderError, Table, parse_seconds, read_table
 
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -18,22 +22,28 @@ _SPLIT_NAMES = {
 }
 
 
-def read(path: Path) -> Source:
+def read(path: Path, columns: Columns, separator: str | None) -> Source:
     source = Source(path.parent)
-    table = read_table(path, problems=source.problems)
-    if re.match(r"(\d+[.:][\d.:]+ ){2}", " ".join(table.columns)):  # a row of a segment list, with the name ID
-        raise NoHeaderError(f"{path} has no header row with a column 'id'.")
-    for column in sorted(OWN_COLUMNS.difference(table.columns)):
-        for near in get_close_matches(column, set(table.columns) - OWN_COLUMNS, n=1, cutoff=0.8):
-            log.warning(f"{path}: the column '{near}' is kept as an attribute. Did you mean '{column}'?")
-    splits = defaultdict(list)
+    key = columns.get("id", "id")
+    table = read_table(path, (key, "orth"), source.problems)  # PHOENIX-2014T has no id
+    if phoenix.is_unchanged(table) and not columns:
+        return phoenix.read_file(path)
+    if key not in table.columns or re.match(r"(\d+[.:][\d.:]+ ){2}", " ".join(table.columns)):  # a segment named ID
+        raise NoHeaderError(f"{path} has no header row with a column '{key}'.")
+    table = with_own_names(table, columns)
+    protocols = _protocol_columns(table)
+    separator = separator or find_separator([row.get("gloss", "") for row in table.rows.values()], path)
+    splits: dict[str, dict[str, list[Sample]]] = {column: defaultdict(list) for column in protocols}
     for number, sample in row_samples(table, source.problems).items():
         row, where = table.rows[number], f"row {number}"
+        attributes = {column: cell for column, cell in sample.attributes.items() if column not in protocols}
+        sample = replace(sample, gloss=split_label(row.get("gloss", ""), separator), attributes=attributes)
         source.samples[sample.id] = sample
-        if split := _SPLIT_NAMES.get(row.get("split", "").lower()):
-            splits[split].append(sample)
-        elif "split" in row:
-            source.problems.append(f"{where}: the split '{row['split']}' is not train, dev or test")
+        for column in protocols:
+            if split := _SPLIT_NAMES.get(row.get(column, "").lower()):
+                splits[column][split].append(sample)
+            elif column in row:
+                source.problems.append(f"{where}: the split '{row[column]}' is not train, dev or test")
         try:
             start = parse_seconds(row["start"]) if "start" in row else None
             end = parse_seconds(row["end"]) if "end" in row else None
@@ -42,6 +52,22 @@ def read(path: Path) -> Source:
             source.media[sample.id] = Media(where, row.get("video"), row.get("pose"), start, end)
         except InputError as error:
             source.problems.append(f"{where}: {error}")
-    if splits:
-        source.protocols["default"] = from_splits(splits)
+    source.protocols = {name: from_splits(splits[column]) for column, name in protocols.items() if splits[column]}
+    others = [name for name in table.columns if name not in {*OWN_COLUMNS, *protocols} or name == "sentence"]
+    if others and not {"gloss", "text"} & set(table.columns):
+        source.label_hint = f"If one of {some(others, 10)} holds them, add --column gloss=NAME or --column text=NAME."
     return source
+
+
+def _protocol_columns(table: Table) -> dict[str, str]:
+    """Protocols' names by column: `split` or, without it, any that hold just splits, as a release's `si` and `us`."""
+    if "split" in table.columns:
+        return {"split": "default"}
+    names = {}
+    for column in (column for column in table.columns if column not in OWN_COLUMNS):
+        cells = [row[column].lower() for row in table.rows.values() if column in row]
+        splits = [_SPLIT_NAMES[cell] for cell in cells if cell in _SPLIT_NAMES]
+        # A few other cells are slips, to be reported. Of a column that is all 'valid', little can be told.
+        if "train" in splits and len(splits) > 0.8 * len(cells):
+            names[column] = "-".join(re.findall(r"\w+", column)) or "default"
+    return names

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from isharah.core.errors import some
+from isharah.core.errors import InputError, some
 from isharah.core.log import log
 from isharah.core.records import LABELS, Span
-from isharah.core.text import clean
+from isharah.core.text import clean, spelling_key
 from isharah.formats.elan import Tier
 from isharah.formats.timeline import CUT_AS, glossed_sentence
 
 _LONGEST_SENTENCE = 60  # seconds
+_SLIVER = 0.2  # seconds; a blank annotation that is shorter is a slip of the mouse
 _NEVER = 1e9  # seconds; stands in for an open end, to keep arithmetic finite
 
 Labels = Mapping[str, Mapping[str, str]]  # gloss and text by sentence id
@@ -33,12 +34,18 @@ class Roles(NamedTuple):
         return [name for name in (*self.gloss, self.sentence, self.text) if name]
 
 
-def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Labels) -> list[Span]:
-    """A span for each clip. Its tags are a table's cells: gloss, text, sentence, signer and attributes."""
+class AnnotatedClip(NamedTuple):
+    span: Span  # its tags are a table's cells: gloss, text, sentence, signer and attributes
+    annotations: list[str]  # of gloss tiers that have times of their own; if any, they replace the tag 'gloss'
+
+
+def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Labels) -> list[AnnotatedClip]:
     spans = defaultdict(list, {name: [_cleaned(span) for span in tier.spans] for name, tier in tiers.items()})
     glosses = merge_hands(spans[name] for name in roles.gloss)
     if clip_tier := roles.sentence or roles.text:
-        clips = spans[clip_tier]
+        clips = [clip for clip in spans[clip_tier] if not _is_sliver(clip)]
+        if slivers := [f"{clip.start:g} s" for clip in spans[clip_tier] if _is_sliver(clip)]:
+            log.warning(f"{path}: left out as blank and too short to be a clip: the annotation at {some(slivers)}.")
         if clip_tier in tiers and tiers[clip_tier].estimated:
             log.warning(f"{path}: some clips' times are estimates, since the tier '{clip_tier}' doesn't give them.")
     else:
@@ -54,14 +61,21 @@ def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Lab
         bare = [clip.label for clip, row in zip(clips, rows, strict=True) if clip.label and "gloss" not in row]
         if bare and known and not glosses:
             log.warning(f"{path}: no glosses are known for the sentences {some(bare)}. List them in --sentences.")
+    annotations: list[list[str]] = [[] for _ in clips]
+    are_timed = path.suffix.lower() == ".eaf" and not {clip_tier, f"{clip_tier}/gloss"} & set(roles.gloss)
     for column, labels in (("gloss", glosses), ("text", spans[roles.text or ""])):
         within, outside = _share_out([span for span in labels if span.label], clips)
         for row, own in zip(rows, within, strict=True):
             row |= {column: " ".join(own)} if own else {}
+        if column == "gloss" and are_timed:
+            annotations = within
         if outside:
             log.warning(f"{path}: {column} that lies in no clip was left out: {some(outside)}.")
     signer = _signer(path, tiers, roles.gloss or [clip_tier or ""])
-    return [replace(clip, tags=signer | row) for clip, row in zip(clips, rows, strict=True)]
+    return [
+        AnnotatedClip(replace(clip, tags=signer | row), own)
+        for clip, row, own in zip(clips, rows, annotations, strict=True)
+    ]
 
 
 def merge_hands(hands: Iterable[Sequence[Span]]) -> list[Span]:
@@ -83,6 +97,10 @@ def merge_hands(hands: Iterable[Sequence[Span]]) -> list[Span]:
             elif span.label:
                 merged.append(span)
     return sorted(merged, key=lambda span: span.start)
+
+
+def _is_sliver(span: Span) -> bool:
+    return not span.label and not span.tags.keys() & LABELS and span.end - span.start < _SLIVER
 
 
 def _cleaned(span: Span) -> Span:
@@ -124,6 +142,9 @@ def _share_out(spans: Sequence[Span], clips: Sequence[Span]) -> tuple[list[list[
 def _signer(path: Path, tiers: Mapping[str, Tier], names: Sequence[str]) -> dict[str, str]:
     # Some files repeat the tier's name as its participant.
     people = {clean(tiers[name].participant or "") for name in names if name in tiers} - {"", *tiers}
-    if len(people) > 1:
-        log.warning(f"{path}: the gloss tiers are of several people ({some(sorted(people))}). Import each alone.")
-    return {"signer": people.pop()} if len(people) == 1 else {}
+    if len(set(map(spelling_key, people))) > 1:
+        raise InputError(
+            f"{path}: the gloss tiers are of several people ({some(sorted(people))}), whose signs would be mixed. "
+            "Import each one's tiers alone, or correct the tiers' participants."
+        )
+    return {"signer": min(people)} if people else {}
