@@ -121,6 +121,17 @@ def team(tmp_path, language, video):
     return Team(tmp_path / "corpus", language, video)
 
 
+@pytest.fixture
+def reviewed(team):
+    """Signer one allows every use, and signer two research alone."""
+    team.add_references()
+    for clip in team.clips("one") + team.clips("two"):
+        team.decide(clip)
+    for sentence in (1, 2, 3, 4):
+        team.approve(f"sentences/{sentence}")
+    return team
+
+
 @pytest.fixture(scope="session")
 def studio():
     """Runs `isharah studio` in a process of its own. Yields the process and its address."""

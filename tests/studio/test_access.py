@@ -33,6 +33,7 @@ ALLOWED = {
 def test_everything_needs_a_link(team):
     stranger = TestClient(team.app, follow_redirects=False)
     pages = ["/", "/static/base.css", "/pages/shell.js", "/docs", "/openapi.json", "/join/", "/join/wrong", "/x"]
+    pages += ["/api/withdrawn", "/pages/storage.js"]
     for method, path in [*ROUTES, *(("GET", page) for page in pages)]:
         assert stranger.request(method, path).status_code == 401, path
 
@@ -57,6 +58,39 @@ def test_a_signer_reaches_only_their_own_takes_and_the_references(team):
     part = team["reviewer"].get(f"/media/{other}.mp4", headers={"range": "bytes=0-99"})
     assert (part.status_code, len(part.content), part.headers["cache-control"]) == (206, 100, "no-store")
     assert team["one"].get("/pages/%2e%2e/gate.py").status_code == 404
+
+
+def test_in_a_shared_browser_each_request_is_held_to_the_person_that_it_names(team):
+    def as_(name):
+        return {"isharah-person": team.people[name]["handle"]}
+
+    browser, take = team["two"], team.record("two", "take", [1])
+    browser.get(team.links["one"])
+    assert [browser.get("/api/me", headers=as_(name)).json()["code"] for name in ("one", "two")] == ["01", "02"]
+    assert browser.get("/api/me", headers=as_("lead")).status_code == 401
+    watched = [browser.get(f"/media/{take}.mp4?as={team.people[name]['handle']}") for name in ("one", "two")]
+    assert [each.status_code for each in watched] == [404, 200]
+    offer = {"key": "k", "kind": "take", "size": 9, "sentences": [1], "owner": team.people["two"]["handle"]}
+    assert [browser.post("/api/uploads", json=offer, headers=as_(name)).status_code for name in ("one", "two")] == [
+        403,
+        200,
+    ]
+    assert {browser.request(method, path).status_code for method, path in ROUTES} == {409}
+
+    assert browser.delete("/api/me", headers=as_("two")).is_success
+    assert browser.get("/api/me", headers=as_("two")).status_code == 401
+    assert browser.post("/api/consent", json={"terms": 1}).status_code == 409
+    assert browser.get("/api/me").json()["code"] == "01"
+
+
+def test_an_older_cookie_still_admits_but_an_older_page_changes_nothing(team):
+    cookie = {f"isharah-{team.corpus.settings['key']}": team.links["one"].rsplit("/", 1)[1]}
+    browser = TestClient(team.app, cookies=cookie)
+    named = {"isharah-person": browser.get("/api/me").json()["handle"]}
+    assert [browser.post("/api/consent", json={"terms": 1}, headers=each).status_code for each in ({}, named)] == [
+        409,
+        200,
+    ]
 
 
 def test_links_are_stored_hashed_and_can_be_revoked(team, cli):

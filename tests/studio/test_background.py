@@ -1,5 +1,6 @@
 """Preparing videos, and the checking model."""
 
+import os
 import shutil
 from contextlib import suppress
 
@@ -53,6 +54,18 @@ def test_work_goes_on_after_a_kill_and_workers_leave_with_the_studio(team, video
         workers = until(lambda: set(children()) - set(killed))  # the video may have been done before the kill
     until(lambda: not any(map(alive, workers)))
     assert team.corpus.value("SELECT count(*) FROM clips") == 1
+
+
+def test_a_worker_never_waits_on_its_standard_input(team, studio, until, tmp_path, monkeypatch):
+    """On Windows such a wait hangs the loading of libraries. Only a pipe or a terminal can make a read wait."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, stat, sys\n"
+        "if 'isharah.workflows.corpus_worker' in sys.orig_argv:\n"
+        f"    open(os.path.join({str(tmp_path)!r}, f'pipe-{{stat.S_ISFIFO(os.fstat(0).st_mode)}}'), 'w').close()\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with studio(team.corpus.path):
+        assert [mark.name for mark in until(lambda: list(tmp_path.glob("pipe-*")))] == ["pipe-False"]
 
 
 def test_the_demo_has_work_at_every_stage(tmp_path):

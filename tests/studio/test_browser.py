@@ -12,6 +12,7 @@ import pytest
 import isharah
 from isharah.corpus import people
 from isharah.corpus.store import Corpus
+from isharah.corpus.withdrawal import withdraw
 from isharah.web import STATIC
 from isharah.web.studio.gate import PAGES
 from isharah.workflows.studio_demo import FPS, perform
@@ -33,17 +34,33 @@ FULL_STORAGE = """() => {
         return request;
     };
 }"""
+OUTBOXES = """async ([name, video]) => {  // counts every waiting video, after storing this one as older pages did
+    const done = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+    let count = 0;
+    for (const each of await indexedDB.databases()) {
+        const database = await done(indexedDB.open(each.name));
+        const store = database.transaction("videos", "readwrite").objectStore("videos");
+        if (each.name === name) store.put({ ...video, blob: new Blob([new Uint8Array(video.blob)]) });
+        count += await done(store.count());
+        await new Promise((resolve) => (store.transaction.oncomplete = resolve));
+        database.close();
+    }
+    return count;
+}"""
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 
 
 class Visitor:
-    """One person's browser. It notes script errors, and requests to anywhere but the studio.
+    """One person's browser, or a tab `beside` another's. It notes script errors, and requests to other sites.
 
     Wait for what stays on the page: a busy machine can miss a toast.
     """
 
-    def __init__(self, browser, link, faults, size=DESKTOP, locale="en"):
-        self.page = browser.new_context(viewport=size, locale=locale, permissions=["camera"]).new_page()
+    def __init__(self, browser, link, faults, size=DESKTOP, locale="en", beside=None):
+        context = (
+            beside.page.context if beside else browser.new_context(viewport=size, locale=locale, permissions=["camera"])
+        )
+        self.page = context.new_page()
         self.page.set_default_timeout(60_000)
         self.page.add_init_script(SLOW_DEVICE)
         self.home = link.split("/join/")[0]
@@ -79,6 +96,12 @@ class Visitor:
             self.page.get_by_label(use).check()
         self.click("I agree")
         expect(self.page.get_by_role("button", name="I agree")).to_have_count(0)
+
+    def film_offline(self, file):
+        self.page.evaluate("location.hash = '#/film'")
+        self.page.route("**/api/uploads", lambda route: route.abort())
+        self.choose("Send the video", file)
+        self.sees("Videos waiting: 1")
 
     def step(self, name):
         self.page.wait_for_selector(f".stage[data-step={name}]")
@@ -355,6 +378,94 @@ def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(
         signer.choose("Send the video", video())
         signer.sees("Videos waiting: 1")
         assert not signer.page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+    assert faults == []
+
+
+def test_people_who_share_a_browser_stay_themselves(team, video, studio, chromium, until):
+    def link(name):
+        return people.renew_link(corpus, team.people[name]["id"]).link
+
+    def senders():
+        return corpus.column("SELECT code FROM recordings JOIN people p ON p.id = person WHERE kind = 'batch'")
+
+    def waiting(visitor):
+        return visitor.page.evaluate(OUTBOXES, [None, None])
+
+    corpus, faults = team.corpus, []
+    team.add_references()
+    with studio(corpus.path, "--workers", 0), chromium() as browser:
+        lead = Visitor(browser, link("lead"), faults, PHONE)
+        two = Visitor(browser, link("two"), faults, beside=lead)
+        two.film_offline(video())
+        one = Visitor(browser, link("one"), faults, beside=lead)
+        one.sees(re.compile("This page belongs to .Name of one"))
+        two.page.unroute_all()
+        assert until(senders) == ["02"]
+
+        two.click("Consent")
+        two.page.get_by_label("Keypoints").check()
+        two.agree()
+        allowed = corpus.rows("SELECT public, keypoints FROM latest_consents WHERE person > 4 ORDER BY person")
+        assert allowed == [{"public": 1, "keypoints": 1}, {"public": 0, "keypoints": 1}]
+        lead.go("people")
+        lead.sees("Invite someone")
+        (nobody := lead.page.context.new_page()).goto(lead.home)
+        expect(nobody.get_by_text("Open your own personal link")).to_be_visible()
+
+        # A video outlives a replaced link, but not a withdrawal, which the dead link's own page acts on.
+        one.film_offline(video())
+        new_link = link("one")
+        assert (one.page.reload().status, waiting(one)) == (401, 1)
+        one.page.goto(new_link)
+        one.sees("Videos waiting: 1")
+        one.page.goto("about:blank")
+        withdraw(corpus, team.people["one"]["id"])
+        assert one.page.goto(new_link).status == 401
+        until(lambda: not waiting(one), 60)
+
+        # So does a page that is still open.
+        corpus.run("UPDATE recordings SET stage = 'failed' WHERE kind = 'batch'")
+        two.go("home")
+        two.film_offline(video())
+        withdraw(corpus, team.people["two"]["id"])
+        two.page.unroute_all()
+        until(lambda: not waiting(two), 60)
+        assert senders() == []
+    assert faults == []
+
+
+def test_a_video_with_no_owner_is_sent_unasked_only_where_nobody_else_has_been(team, video, studio, chromium, until):
+    def leave_video(key):
+        older = {"key": key, "kind": "take", "sentences": [1], "blob": list(video().read_bytes())}
+        two.page.evaluate(OUTBOXES, [f"outbox-{corpus.settings['key']}-{team.people['two']['id']}", older])
+
+    def senders():
+        return corpus.column("SELECT code FROM recordings JOIN people p ON p.id = person")
+
+    corpus, faults = team.corpus, []
+    with studio(corpus.path, "--workers", 0), chromium() as browser:
+        two = Visitor(browser, people.renew_link(corpus, team.people["two"]["id"]).link, faults)
+        leave_video("alone")
+        two.go("home")
+        until(lambda: senders() and not two.page.evaluate(OUTBOXES, [None, None]))
+
+        leave_video("first"), leave_video("second")
+        one = Visitor(browser, people.renew_link(corpus, team.people["one"]["id"]).link, faults, beside=two)
+        expect(one.page.get_by_text("Unsent videos")).to_have_count(0)
+        two.go("home")
+        for left, answer in ((2, "No, delete it"), (1, "Yes, send it")):
+            two.sees(f"may be someone else's: {left}")
+            assert senders() == ["02"]
+            two.click("Watch")
+            two.click(answer)
+        until(lambda: not two.page.evaluate(OUTBOXES, [None, None]))
+        assert senders() == ["02", "02"]
+
+        two.click("Sign out")
+        with two.page.expect_response(lambda answer: answer.status == 401):
+            two.click("Sign out")
+        one.go("home")
+        expect(one.page.get_by_text("Several people")).to_have_count(0)
     assert faults == []
 
 

@@ -1,17 +1,22 @@
 """Sentences, consent, uploads and a signer's list."""
 
 import hashlib
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import httpx
 import pytest
 
-from isharah.corpus import people, uploads
+from isharah.corpus import consent, people, uploads
 from isharah.corpus.store import Corpus
+from isharah.corpus.withdrawal import withdraw
+from isharah.workflows.corpus_worker import working
 
 TABLE = "id,Text,topic,gloss,Source text,source_gloss,who\n007,أين البنك؟,bank,بنك اين,Wo ist die Bank?,BANK WO,x\n"
 
@@ -89,6 +94,61 @@ def test_an_upload_resumes_and_repeats_are_harmless(team, video):
     assert (again["receipt"], again["repeat"]) == (receipt, True)
     (original,) = (team.corpus.path / "originals").iterdir()
     assert (original.name, original.read_bytes()) == (hashlib.sha256(content).hexdigest(), content)
+
+
+def videos_kept(corpus):
+    return [*corpus.path.glob("uploads/*.part"), *corpus.path.glob("originals/*")]
+
+
+def test_removing_all_consent_stops_an_upload_and_new_terms_do_not(team, video):
+    signer, content = team["one"], video().read_bytes()
+    upload = offer(signer, content).json()["id"]
+    put(signer, upload, content, 0, 99)
+    signer.post("/api/consent", json={"terms": 1})
+    assert [put(signer, upload, content, start).status_code for start in (99, 0)] == [403, 403]
+    assert (videos_kept(team.corpus), signer.get("/api/receipts").json()) == ([], [])
+    signer.post("/api/consent", json={"terms": 1, "research": True})
+    assert offer(signer, content).json()["received"] == 0
+    team["lead"].post("/api/terms", json={"texts": {"en": "New terms"}})
+    assert put(signer, upload, content).json()["receipt"]
+
+
+@pytest.mark.parametrize("step", ["_require_room", "_require_video"])
+@pytest.mark.parametrize("act", ["withdraw", "refuse"])
+def test_a_piece_that_arrives_as_its_signer_says_no_leaves_nothing(team, video, monkeypatch, step, act):
+    def say_no():
+        if act == "withdraw":
+            return withdraw(team.corpus, person["id"])
+        return consent.give(team.corpus, person, consent.Consent(1))
+
+    def meanwhile(*arguments):
+        original(*arguments)
+        jobs.append(pool.submit(say_no))
+        while act == "refuse" and consent.may_record(team.corpus, person):
+            time.sleep(0.01)
+        wait(jobs, 0.3)  # it should be held back until the piece is written
+
+    person, content, jobs = team.people["one"], video().read_bytes(), []
+    original = getattr(uploads, step)
+    upload = offer(team["one"], content).json()["id"]
+    monkeypatch.setattr(uploads, step, meanwhile)
+    with ThreadPoolExecutor(1) as pool:
+        put(team["one"], upload, content, 0, 99 if step == "_require_room" else None)
+        jobs[0].result()
+    assert (videos_kept(team.corpus), team.corpus.column("SELECT id FROM recordings")) == ([], [])
+
+
+def test_abandoned_uploads_are_removed_and_can_start_again(team, video):
+    signer, content = team["one"], video().read_bytes()
+    old, recent = (offer(signer, content, key).json()["id"] for key in ("old", "recent"))
+    for upload, days in ((old, 8), (recent, 6)):
+        put(signer, upload, content, 0, 99)
+        os.utime(team.corpus.partial(upload), (time.time() - days * 86400,) * 2)
+    team.corpus.partial(99).write_bytes(b"of nobody")
+    with working(team.corpus, 0):
+        assert videos_kept(team.corpus) == [team.corpus.partial(recent)]
+    assert put(signer, old, content, 99).json()["received"] == 0
+    assert put(signer, old, content).json()["receipt"]
 
 
 def test_bad_uploads_are_refused_with_their_cause(team, video):

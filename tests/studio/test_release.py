@@ -1,6 +1,8 @@
 """Releases, withdrawal and backups."""
 
 import shutil
+import subprocess
+import sys
 from unittest.mock import Mock
 
 import av
@@ -8,24 +10,23 @@ import numpy as np
 import pytest
 
 import isharah
+from isharah.core.errors import InputError
 from isharah.corpus import consent
 from isharah.corpus.backup import backup
 from isharah.corpus.cache import KEYPOINTS
 from isharah.corpus.store import Corpus
 from isharah.corpus.uploads import send_file
 from isharah.corpus.withdrawal import withdraw
+from isharah.workflows import release as releasing
 from isharah.workflows.corpus_prepare import prepare
 
+STALLED_RELEASE = """import sys
+from isharah.corpus.store import Corpus
+from isharah.workflows import release
 
-@pytest.fixture
-def reviewed(team):
-    """Signer one allows every use, and signer two research alone."""
-    team.add_references()
-    for clip in team.clips("one") + team.clips("two"):
-        team.decide(clip)
-    for sentence in (1, 2, 3, 4):
-        team.approve(f"sentences/{sentence}")
-    return team
+release._write_table = lambda _: (print("copied", flush=True), sys.stdin.read())
+release.release(Corpus(sys.argv[1]), sys.argv[2], "research")
+"""
 
 
 def everything_in(folder):
@@ -61,7 +62,12 @@ def test_a_release_holds_only_what_was_allowed_and_approved(tmp_path, reviewed, 
         [],
         None,
     )
-    assert "2 clips of 2 sentences by 1 signer." in (dataset.path / "DATASHEET.md").read_text()
+    sheet = (dataset.path / "DATASHEET.md").read_text()
+    assert ("2 clips of 2 sentences by 1 signer." in sheet, "30 to 39" in sheet, "Pixel" in sheet) == (
+        True,
+        False,
+        False,
+    )
     consent.give(reviewed.corpus, reviewed.people["one"], consent.Consent(1, research=True))
     assert "have not allowed" in release("keypoints")
 
@@ -73,7 +79,8 @@ def test_isharahs_own_layout_can_be_imported(tmp_path, reviewed, cli):
     )
     ours, folder = isharah.load_dataset(tmp_path / "out"), tmp_path / "out" / "isharah"
     theirs = isharah.import_dataset(folder, tmp_path / "again", poses=folder / "keypoints.pkl", media=folder)
-    assert [theirs.protocol(name) for name in ("si", "us")] == [ours.protocol(name) for name in ("si", "us")]
+    for own, again in ((ours.protocol(name), theirs.protocol(name)) for name in ("si", "us")):
+        assert (again.apart, again.splits) == (own.apart, own.splits)
     for name, sample in ours.samples.items():
         again = theirs.samples[name]
         assert (again.gloss, again.text, again.video.frames) == (sample.gloss, sample.text, sample.video.frames)
@@ -160,3 +167,123 @@ def test_a_backup_is_a_corpus(tmp_path, reviewed, cli):
     shutil.rmtree(corpus)
     assert cli("corpus", "release", copy, tmp_path / "out", "--for", "public", "--json").json["clips"] == 4
     assert Corpus(copy).value("PRAGMA integrity_check") == "ok"
+
+
+def test_a_withdrawal_names_a_running_releases_draft_and_deletes_a_killed_ones(tmp_path, reviewed, cli):
+    corpus, shelf = reviewed.corpus, tmp_path / "shelf"
+    command = [sys.executable, "-c", STALLED_RELEASE, corpus.path, shelf / "out"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as running:
+        try:
+            assert running.stdout.readline() == "copied\n"
+            (draft,) = {shelf / video.relative_to(shelf).parts[0] for video in shelf.rglob("02_*.mp4")}
+            assert f"{draft} is in use" in cli("corpus", "withdraw", corpus.path, "02").out
+        finally:
+            running.kill()
+    assert str(draft) in cli("corpus", "status", corpus.path).err
+    assert f"Deleted the unfinished release {draft}" in cli("corpus", "withdraw", corpus.path, "02").out
+    status = cli("corpus", "status", corpus.path, "--json").json
+    assert (list(shelf.iterdir()), status["releases"], status["outdated"]) == ([], [], [])
+
+
+def test_narrower_consent_names_each_copy_until_it_is_made_again(tmp_path, reviewed, cli):
+    def outdated():
+        return [(each["path"], each["codes"]) for each in reviewed["lead"].get("/api/progress").json()["outdated"]]
+
+    corpus, (research, public, copy) = (
+        reviewed.corpus,
+        (str(tmp_path / name) for name in ("research", "public", "copy")),
+    )
+    reviewed["two"].post("/api/consent", json={"terms": 1, "research": True, "public": True})
+    releasing.release(corpus, research, "research"), releasing.release(corpus, public, "public")
+    cli("corpus", "backup", corpus.path, copy)
+    reviewed["two"].post("/api/consent", json={"terms": 1, "research": True, "public": True, "keypoints": True})
+    assert outdated() == []
+    reviewed["one"].post("/api/consent", json={"terms": 1, "research": True})
+    assert outdated() == [(public, ["01"]), (copy, ["01"])]
+    assert f"{public} holds 01, whose consent no longer allows 'public'" in cli("corpus", "status", corpus.path).err
+    assert copy in cli("corpus", "release", corpus.path, public, "--for", "public", "--force").err
+    assert cli("corpus", "backup", corpus.path, copy, "--force").status == 0
+    assert outdated() == []
+    named = [each["path"] for each in withdraw(corpus, reviewed.people["one"]["id"]).releases]
+    assert (named, outdated()) == ([research, public], [(research, ["01"]), (copy, ["01"])])
+
+
+def test_a_sentence_that_was_set_aside_is_not_released(tmp_path, reviewed, monkeypatch):
+    reviewed["lead"].put("/api/sentences/2/retired", json=True)
+    done = releasing.release(reviewed.corpus, tmp_path / "out", "keypoints")
+    assert list(isharah.load_dataset(tmp_path / "out").samples) == ["01_0001", "01_0003", "01_0004"]
+    assert done.left_out["their sentence was set aside"] == 1
+    monkeypatch.setattr(
+        releasing, "_write_table", lambda _: reviewed["lead"].put("/api/sentences/3/retired", json=True)
+    )
+    with pytest.raises(InputError, match="set aside while"):
+        releasing.release(reviewed.corpus, tmp_path / "late", "keypoints")
+    assert list(tmp_path.glob("*late*")) == []
+
+
+def test_force_replaces_only_what_a_release_wrote(tmp_path, reviewed, cli, monkeypatch):
+    def again(folder):
+        return cli("corpus", "release", reviewed.corpus.path, folder, "--for", "keypoints", "--force")
+
+    def write(file):
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+
+    out, moved = tmp_path / "out", tmp_path / "moved"
+    assert again(out).status == 0
+    for at, name in enumerate(("DATASHEET.md", "clips.csv", "protocols/us.json", "protocols/own.json", "videos/x.mp4")):
+        write(shutil.copytree(out, edited := tmp_path / f"edited-{at}") / name)
+        before = everything_in(edited)
+        assert (name in again(edited).err, everything_in(edited)) == (True, before)
+    write(out / ".git/HEAD"), write(out / "cache/frames")
+    assert again(out.rename(moved)).status == 0
+    assert (moved / ".git/HEAD").read_text() == "mine"
+    with monkeypatch.context() as patch:
+        patch.setattr(releasing, "_write_table", lambda _: write(moved / "protocols/meanwhile.json"))
+        assert "meanwhile.json" in again(moved).err
+    inside = Corpus(shutil.copytree(reviewed.corpus.path, moved / "cache/corpus"))
+    with pytest.raises(InputError, match="destroy the input"):
+        releasing.release(inside, moved, "keypoints", force=True)
+
+
+def test_updating_a_backup_spares_other_files_and_its_own_input(tmp_path, team, cli):
+    def update(folder, source=team.corpus.path):
+        return cli("corpus", "backup", source, folder, "--force")
+
+    team.record("one", "take", [1])
+    out = tmp_path / "backup"
+    assert update(out).status == 0
+    site, names = tmp_path / "site", ("corpus.db-old", "originals/notes.txt", "originals/more/x", "cache/x", ".next/x")
+    own = [*(out / name for name in names), site / ".next/page.js"]
+    for file in own:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("mine")
+    assert (update(out).status, "holds something else" in update(site).err) == (0, True)
+    assert [file.read_text() for file in own] == ["mine"] * 6
+    with Corpus(out).alone("studio"):
+        assert "studio is running" in update(out).err
+    inside = shutil.copytree(team.corpus.path, out / "cache/recordings/corpus")
+    assert (update(out, inside).status, (inside / "corpus.db").exists()) == (2, True)
+
+
+@pytest.mark.parametrize("work", ["withdrawal", "consent"])
+def test_a_backup_that_was_worked_in_is_kept_however_far_the_corpus_has_gone_on(tmp_path, team, work):
+    backup(team.corpus, out := tmp_path / "backup")
+    if work == "withdrawal":
+        assert withdraw(Corpus(out), team.people["one"]["id"]).backups == []
+    else:
+        consent.give(Corpus(out), team.people["one"], consent.Consent(1))
+    for _ in range(2):
+        consent.give(team.corpus, team.people["two"], consent.Consent(1, public=True))
+    with pytest.raises(InputError, match="holds work"):
+        backup(team.corpus, out, force=True)
+
+
+def test_a_release_made_from_a_backup_is_remembered_when_that_is_updated(tmp_path, reviewed):
+    backup(reviewed.corpus, out := tmp_path / "backup")
+    releasing.release(copy := Corpus(out), tmp_path / "release", "keypoints")
+    copy.close()
+    for _ in range(2):
+        backup(reviewed.corpus, out, force=True)
+    named = withdraw(reviewed.corpus, reviewed.people["one"]["id"]).releases
+    assert [each["path"] for each in named] == [str(tmp_path / "release")]

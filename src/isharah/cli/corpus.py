@@ -122,7 +122,8 @@ def status(folder: Folder, json: Json = False) -> None:
     """Show progress by signer and stage."""
     from isharah.corpus import progress
 
-    now = progress.status(_open(folder))
+    now = progress.status(corpus := _open(folder))
+    _warn_of_outdated_copies(corpus)
     if json:
         return print_json(now)
     print(
@@ -163,7 +164,9 @@ def release(
     """Make a dataset of the accepted clips."""
     from isharah.workflows import release as workflow
 
-    done = workflow.release(_open(folder), out, audience, isharah=isharah, unapproved=unapproved, force=force)
+    corpus = _open(folder)
+    done = workflow.release(corpus, out, audience, isharah=isharah, unapproved=unapproved, force=force)
+    _warn_of_outdated_copies(corpus)
     for cause, count in done.left_out.items():
         log.warning(f"Left out {counted(count, 'accepted clip')}, since {cause}.")
     if json:
@@ -200,6 +203,11 @@ def withdraw(
         print(f"  {each['path']} (for {each['purpose']}, {each['at']} UTC)")
     for each in done.backups:
         print(f"The backup {each['path']} holds them until you update it with `isharah corpus backup --force`.")
+    for each in done.drafts:
+        if each["deleted"]:
+            print(f"Deleted the unfinished release {each['path']}.")
+        else:
+            print(f"The unfinished release {each['path']} is in use or out of reach. Run this again to delete it.")
     return None
 
 
@@ -210,7 +218,8 @@ def backup(
     """Copy the corpus, even while the studio runs."""
     from isharah.corpus import backup as copying
 
-    copied = copying.backup(_open(folder), out, force=force)
+    copied = copying.backup(corpus := _open(folder), out, force=force)
+    _warn_of_outdated_copies(corpus)
     print(f"{out} is up to date, with {counted(copied, 'new video')}. It opens as a corpus.")
 
 
@@ -232,6 +241,7 @@ def studio(
 
     def announce() -> None:
         log.info(f"The studio is at {corpus.settings['local_url']}. Stop it with Ctrl-C.")
+        _warn_of_outdated_copies(corpus)
         if invitation := first_lead_link(corpus):
             print(f"Open this link to enter as the lead: {invitation.link}", flush=True)
         else:
@@ -257,6 +267,22 @@ def demo_studio(folder: Path, port: int, force: bool) -> None:
 
     corpus = studio_demo.demo_corpus(folder, force=force)
     serve(corpus, port=port, on_ready=announce)
+
+
+def _warn_of_outdated_copies(corpus: "Corpus") -> None:
+    from isharah.corpus import copies
+
+    for each in copies.outdated(corpus):
+        path, codes = each["path"], some(each["codes"], 100)
+        if each["purpose"] == copies.BACKUP:
+            log.warning(
+                f"The backup {path} predates a withdrawal or narrower consent of {codes}. Update it with --force."
+            )
+        else:
+            log.warning(
+                f"The release {path} holds {codes}, whose consent no longer allows '{each['purpose']}'. "
+                "Make it again with --force, and tell its users."
+            )
 
 
 def _open(folder: Path) -> "Corpus":

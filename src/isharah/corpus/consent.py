@@ -6,7 +6,9 @@ from typing import Annotated
 import msgspec
 
 from isharah.core.errors import InputError
+from isharah.corpus import people
 from isharah.corpus.errors import ConflictError, ForbiddenError
+from isharah.corpus.partials import discard_unfinished, upload_lock
 from isharah.corpus.store import Corpus, Row
 
 AUDIENCES = ("research", "public", "keypoints")
@@ -46,21 +48,36 @@ def publish_terms(corpus: Corpus, terms: Terms) -> int:
 
 
 def give(corpus: Corpus, person: Row, consent: Consent) -> None:
+    """Allowing no use at all also deletes what has arrived of the person's unfinished videos."""
     with corpus.writing():
+        people.present(corpus, person["id"])
         if consent.terms != current_terms(corpus)["id"]:
             raise ConflictError("The terms have just changed. Read the new ones first.")
         corpus.insert("consents", person=person["id"], **msgspec.structs.asdict(consent))
+    if not allows_any_use(corpus, person["id"]):
+        with upload_lock(corpus, person["id"]):
+            discard_unfinished(corpus, person["id"])
 
 
 def latest(corpus: Corpus, person: Row) -> Row | None:
     return corpus.row("SELECT * FROM consents WHERE person = ? ORDER BY id DESC LIMIT 1", person["id"])
 
 
+def consenting(corpus: Corpus, audience: str) -> set[int]:
+    """The people whose latest consent allows this audience."""
+    return set(corpus.column(f"SELECT person FROM latest_consents WHERE {audience}"))
+
+
+def allows_any_use(corpus: Corpus, person_id: int) -> bool:
+    any_use = f"SELECT {' OR '.join(AUDIENCES)} FROM consents WHERE person = ? ORDER BY id DESC LIMIT 1"
+    return bool(corpus.value(any_use, person_id))
+
+
 def may_record(corpus: Corpus, person: Row) -> bool:
     given = latest(corpus, person)
     if given is None or given["terms"] != corpus.value("SELECT max(id) FROM terms"):
         return False
-    return any(given[audience] for audience in AUDIENCES)
+    return allows_any_use(corpus, person["id"])
 
 
 def require(corpus: Corpus, person: Row) -> None:

@@ -63,7 +63,7 @@ def renew_link(corpus: Corpus, person_id: int) -> Invitation:
     """Give someone a new link. The one before stops working."""
     token = secrets.token_urlsafe(24)
     with corpus.writing():
-        person = _present(corpus, person_id)
+        person = present(corpus, person_id)
         revoke_link(corpus, person_id)
         corpus.insert("links", hash=_hash(token), person=person_id)
     link = f"{corpus.settings['url']}/join/{token}"
@@ -71,7 +71,7 @@ def renew_link(corpus: Corpus, person_id: int) -> Invitation:
 
 
 def revoke_link(corpus: Corpus, person_id: int) -> None:
-    corpus.run("DELETE FROM links WHERE person = ?", _present(corpus, person_id)["id"])
+    corpus.run("DELETE FROM links WHERE person = ?", present(corpus, person_id)["id"])
 
 
 def first_lead_link(corpus: Corpus) -> Invitation | None:
@@ -97,7 +97,7 @@ def note_opened(corpus: Corpus, person: Row) -> None:
 
 def describe(corpus: Corpus, person_id: int, details: Details) -> None:
     with corpus.writing():
-        corpus.update("people", _present(corpus, person_id)["id"], **details.columns())
+        corpus.update("people", present(corpus, person_id)["id"], **details.columns())
 
 
 def find(corpus: Corpus, name: str) -> Row:
@@ -121,12 +121,16 @@ def everyone(corpus: Corpus) -> list[Row]:
     )
 
 
+def withdrawn(corpus: Corpus) -> list[int]:
+    return corpus.column("SELECT id FROM people WHERE withdrawn IS NOT NULL")
+
+
 def called(corpus: Corpus, person_id: int | None) -> str | None:
     name: str | None = corpus.value("SELECT coalesce(nullif(name, ''), code) FROM people WHERE id = ?", person_id)
     return name
 
 
-def _present(corpus: Corpus, person_id: int) -> Row:
+def present(corpus: Corpus, person_id: int) -> Row:
     person = corpus.get("people", person_id)
     if person["withdrawn"]:
         raise MissingError(f"{person['code']} has withdrawn.")

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from isharah.corpus.consent import AUDIENCES
+from isharah.corpus.copies import outdated
 from isharah.corpus.people import everyone
 from isharah.corpus.reviews import STAGES
 from isharah.corpus.store import Corpus, Row
@@ -47,5 +48,8 @@ def status(corpus: Corpus) -> Row:
         ),
         "model": corpus.row("SELECT id, size, error, at FROM models WHERE ready ORDER BY id DESC LIMIT 1"),
         "training": bool(corpus.value("SELECT 1 FROM models WHERE NOT ready")),
-        "releases": corpus.rows("SELECT path, purpose AS audience, at FROM copies WHERE purpose != 'backup'"),
+        "releases": corpus.rows(
+            "SELECT path, purpose AS audience, at FROM copies WHERE purpose != 'backup' AND state = 'finished'"
+        ),
+        "outdated": outdated(corpus),
     }

@@ -77,7 +77,7 @@ def search(corpus: Corpus, words: str = "", show: str = "all", offset: int = 0, 
 
 
 def retire(corpus: Corpus, person: Row, sentence_id: int, retired: bool) -> int:
-    """Stop asking signers for a sentence, or start again. Its clips stay."""
+    """Stop asking signers for a sentence and releasing it, or start again. Its clips stay in the corpus."""
     with changing(corpus, person["id"], "retire" if retired else "restore") as change:
         change.set("sentences", corpus.get("sentences", sentence_id), retired=retired)
     return change.id

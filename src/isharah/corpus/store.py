@@ -10,6 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath, atomic
 from isharah.core.text import clean
@@ -127,6 +129,23 @@ class Corpus:
             finally:
                 db.rollback()
 
+    def lock_file(self, job: str) -> Path:
+        return self.path / "cache" / "locks" / job
+
+    @contextmanager
+    def alone(self, job: str) -> Iterator[bool]:
+        """Whether no other process is at this job. The system frees the lock of one that is killed."""
+        lock = filelock.FileLock(self.lock_file(job))
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
     def forget_deleted(self) -> None:
         """Empty the write-ahead log, which still holds the old content of deleted rows."""
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -165,8 +184,17 @@ def naming_a_full_disk() -> Iterator[None]:
 
 
 def _migrate(db: sqlite3.Connection, folder: Path) -> None:
-    (version,) = db.execute("PRAGMA user_version").fetchone()
+    while (version := _format(db)) < len(_MIGRATIONS):
+        script = _MIGRATIONS[version].read_text("utf-8")
+        try:
+            db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {version + 1}; COMMIT;")
+        except sqlite3.OperationalError:
+            db.rollback()
+            if _format(db) == version:  # or else another process has just done it
+                raise
     if version > len(_MIGRATIONS):
         raise InputError(f"{folder} has format {version}, from a newer isharah. Upgrade to open it.")
-    for number, script in enumerate(_MIGRATIONS[version:], version + 1):
-        db.executescript(f"BEGIN IMMEDIATE; {script.read_text('utf-8')}; PRAGMA user_version = {number}; COMMIT;")
+
+
+def _format(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from filelock import FileLock
 
 from isharah.core.errors import InputError
 from isharah.corpus import consent, people
-from isharah.corpus.errors import DiskFullError, MissingError, NotVideoError, TooLargeError
-from isharah.corpus.store import Corpus, Row, naming_a_full_disk
+from isharah.corpus.errors import DiskFullError, ForbiddenError, MissingError, NotVideoError, TooLargeError
+from isharah.corpus.partials import upload_lock
+from isharah.corpus.store import Corpus, Row
 
 RESERVE = 200 * 10**6  # bytes that uploads leave free, so that decisions can still be saved
 _RIGHTS = {"take": "record", "batch": "record", "reference": "reference", "terms": "manage"}
@@ -26,6 +26,7 @@ class Offer(msgspec.Struct, frozen=True):
     kind: Literal["take", "batch", "reference", "terms"]
     size: int
     sentences: Annotated[list[int], msgspec.Meta(max_length=1000)] = []
+    owner: str | None = None  # the handle of the person who filmed or chose it
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -36,15 +37,15 @@ class Progress(msgspec.Struct, frozen=True):
 
 
 def begin(corpus: Corpus, person: Row, offer: Offer) -> Progress:
-    _check(corpus, person, offer)
     with corpus.writing():
+        _check(corpus, person, offer)
         upload = corpus.row("SELECT * FROM uploads WHERE person = ? AND key = ?", person["id"], offer.key)
         if upload and (upload["size"], upload["kind"]) != (offer.size, offer.kind):
             raise InputError("Another video was already offered under this key.")
         if upload and upload["recording"]:
             return Progress(upload["id"], offer.size, upload["recording"], repeat=True)
         _require_room(corpus, offer.size - (_received(corpus, upload) if upload else 0))
-        fields = msgspec.structs.asdict(offer) | {"sentences": json.dumps(offer.sentences)}
+        fields = {"key": offer.key, "kind": offer.kind, "size": offer.size, "sentences": json.dumps(offer.sentences)}
         upload_id = upload["id"] if upload else corpus.insert("uploads", person=person["id"], **fields)
     return receive(corpus, person, upload_id, 0, b"")
 
@@ -54,10 +55,11 @@ def receive(corpus: Corpus, person: Row, upload_id: int, offset: int, piece: byt
     if corpus.get("uploads", upload_id)["person"] != person["id"]:
         raise MissingError(f"You have no upload number {upload_id}.")
     part = corpus.partial(upload_id)
-    with naming_a_full_disk(), FileLock(part.with_name(f"person-{person['id']}.lock")):
+    with upload_lock(corpus, person["id"]):
         upload = corpus.get("uploads", upload_id)
         if upload["recording"]:
             return Progress(upload_id, upload["size"], upload["recording"])
+        _require_consent(corpus, upload)
         if offset + len(piece) > upload["size"]:
             raise TooLargeError(f"That is more than the {upload['size']:,} bytes that were offered.")
         if piece and offset == _received(corpus, upload):
@@ -80,7 +82,9 @@ def send_file(corpus: Corpus, person: Row, path: Path, kind: str, sentences: lis
 
 
 def _check(corpus: Corpus, person: Row, offer: Offer) -> None:
-    people.require(person, _RIGHTS[offer.kind])
+    if offer.owner not in (None, person["handle"]):
+        raise ForbiddenError("This video is someone else's. It is sent when they open their own link.")
+    people.require(people.present(corpus, person["id"]), _RIGHTS[offer.kind])
     if offer.kind != "terms":
         consent.require(corpus, person)
     limit = corpus.settings["upload_limit"]
@@ -92,6 +96,12 @@ def _check(corpus: Corpus, person: Row, offer: Offer) -> None:
     fits = {"terms": count == 0, "batch": count > 0}.get(offer.kind, count == 1)
     if not fits or count < len(offer.sentences):
         raise InputError("A take or a reference is of one sentence, and a batch lists each of its sentences once.")
+
+
+def _require_consent(corpus: Corpus, upload: Row) -> None:
+    """New terms don't stop a video that is under way, since the earlier choices stand."""
+    if upload["kind"] != "terms" and not consent.allows_any_use(corpus, upload["person"]):
+        raise ForbiddenError("You allow no use of your videos, so this one was not kept.")
 
 
 def _require_room(corpus: Corpus, size: int) -> None:
@@ -114,7 +124,7 @@ def _finish(corpus: Corpus, upload: Row) -> Progress:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         corpus.update("uploads", upload["id"], digest=digest)
     with corpus.writing():
-        corpus.get("uploads", upload["id"])  # its sender may just have withdrawn
+        _require_consent(corpus, upload)  # it may have been removed during the hashing
         if part.exists():
             _move(part, corpus.original(digest))
         earlier = _earlier(corpus, upload, digest)

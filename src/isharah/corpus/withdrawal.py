@@ -5,6 +5,8 @@ import shutil
 
 import msgspec
 
+from isharah.corpus import copies
+from isharah.corpus.partials import discard_orphans, upload_lock
 from isharah.corpus.people import Details
 from isharah.corpus.store import Corpus, Row
 
@@ -16,6 +18,7 @@ class Withdrawal(msgspec.Struct, frozen=True):
     models: int
     releases: list[Row]  # that hold the person. They are outside the corpus, and are left as they are
     backups: list[Row]
+    drafts: list[Row]  # of unfinished releases. Those that aren't `deleted` are still being written, or out of reach
 
 
 def withdraw(corpus: Corpus, person_id: int) -> Withdrawal:
@@ -24,8 +27,8 @@ def withdraw(corpus: Corpus, person_id: int) -> Withdrawal:
     Files go before the rows that name them, so that an interrupted withdrawal can be run again. Only the code
     stays, to tell which releases are affected.
     """
-    with corpus.writing():
-        person = corpus.get("people", person_id)
+    person = corpus.get("people", person_id)
+    with upload_lock(corpus, person_id), corpus.writing():
         own = "(SELECT id FROM recordings WHERE person = ?)"
         recordings = corpus.column("SELECT id FROM recordings WHERE person = ?", person_id)
         models = corpus.column(f"SELECT DISTINCT model FROM examples WHERE recording IN {own}", person_id)
@@ -52,9 +55,9 @@ def withdraw(corpus: Corpus, person_id: int) -> Withdrawal:
         when = person["withdrawn"] or corpus.value("SELECT CURRENT_TIMESTAMP")
         corpus.update("people", person_id, **Details().columns(), batch="[]", withdrawn=when)
     corpus.forget_deleted()
-    copies = corpus.rows(
-        "SELECT path, purpose, at FROM copies WHERE ? IN (SELECT value FROM json_each(people)) ORDER BY id", person_id
-    )
-    releases = [each for each in copies if each["purpose"] != "backup"]
-    backups = [each for each in copies if each["purpose"] == "backup"]
-    return Withdrawal(person["code"], len(recordings), clips, len(models), releases, backups)
+    discard_orphans(corpus)
+    held = copies.holding(corpus, person_id)
+    releases = [each for each in held if each["purpose"] != copies.BACKUP]
+    backups = [each for each in held if each["purpose"] == copies.BACKUP]
+    drafts = copies.clear_drafts(corpus, person_id)
+    return Withdrawal(person["code"], len(recordings), clips, len(models), releases, backups, drafts)

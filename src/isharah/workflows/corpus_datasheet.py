@@ -25,7 +25,6 @@ def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[R
     sentences = {clip["sentence"] for clip in clips}
     terms = {corpus.value("SELECT terms FROM latest_consents WHERE person = ?", each["id"]) for each in signers}
     separate, approved = (sum(clip[name] for clip in clips) for name in ("separate", "approved"))
-    decades = [each["age"] and f"{each['age'] // 10 * 10} to {each['age'] // 10 * 10 + 9}" for each in signers]
     paragraphs = [
         f"# {_plain(corpus.settings['name'])}",
         f"Released on {date.today()} for the audience **{audience}**, with isharah {__version__}.",
@@ -37,10 +36,7 @@ def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[R
         "Each has glosses and keypoints in the layout `isharah86`"
         + (". " if audience == "keypoints" else ", and a video that was re-encoded without sound or tags. ")
         + "An id is the signer's code and the sentence's number. `clips.csv` lists the labels and splits.",
-        f"- Age: {_totals(decades)}\n"
-        + "\n".join(
-            f"- {name.title()}: {_totals(each[name] for each in signers)}" for name in ("gender", "hearing", "phone")
-        ),
+        _details(signers),
         "## Collection and checking",
         "Signers watched a reference video of each sentence and filmed themselves, unsupervised. A person confirmed "
         "each clip's cut, and compared its signing with the reference. "
@@ -58,6 +54,14 @@ def _protocols(dataset: Dataset) -> Iterator[str]:
         header, rows = statistics_table(stats(dataset, protocol=name))
         yield f"## Protocol `{name}`: {_TASKS[name]}"
         yield "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _details(signers: Sequence[Row]) -> str:
+    if len(signers) == 1:
+        return "No details of the signer are given, since totals over one person would be that person's own."
+    decades = [each["age"] and f"{each['age'] // 10 * 10} to {each['age'] // 10 * 10 + 9}" for each in signers]
+    others = (f"- {name.title()}: {_totals(each[name] for each in signers)}" for name in ("gender", "hearing", "phone"))
+    return "\n".join([f"- Age: {_totals(decades)}", *others])
 
 
 def _totals(values: Iterable[str | None]) -> str:

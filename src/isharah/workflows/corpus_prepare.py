@@ -1,6 +1,7 @@
 """What happens to a recording once it is in: preview, keypoints, a suggested cut and warnings."""
 
 import json
+import shutil
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,14 @@ def tracker() -> "Tracker":
 
 def prepare(corpus: Corpus, recording: Row) -> None:
     """Fill the recording's cache and, the first time, pass it on for review. Safe to stop and to repeat."""
+    try:
+        _prepare(corpus, recording)
+    finally:
+        if not corpus.value("SELECT 1 FROM recordings WHERE id = ?", recording["id"]):  # withdrawn meanwhile
+            shutil.rmtree(corpus.cache(recording["id"]), ignore_errors=True)
+
+
+def _prepare(corpus: Corpus, recording: Row) -> None:
     folder, video = corpus.cache(recording["id"]), probe(Video(str(corpus.original(recording["digest"]))))
     assert video.fps and video.width and video.height
     if not (folder / PREVIEW).exists():

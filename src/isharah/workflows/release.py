@@ -15,8 +15,9 @@ from isharah.core.files import StrPath, atomic, refuse_overwrite, write_file
 from isharah.core.launch import own_cores
 from isharah.core.log import log, track
 from isharah.core.records import Sample, Video
+from isharah.corpus import copies
 from isharah.corpus.cache import KEYPOINTS, poses_of
-from isharah.corpus.consent import AUDIENCES
+from isharah.corpus.consent import AUDIENCES, consenting
 from isharah.corpus.store import Corpus, Row
 from isharah.datasets import protocols
 from isharah.datasets.dataset import CONTENTS, VIDEOS, Dataset, Protocol
@@ -25,6 +26,7 @@ from isharah.media.video import probe
 from isharah.media.writer import write_clip
 from isharah.workflows.corpus_datasheet import datasheet
 from isharah.workflows.corpus_isharah_layout import write_isharah_layout
+from isharah.workflows.release_files import digests_of, refuse_losing_work
 from isharah.workflows.stats import stats
 
 _HOLDS = (*CONTENTS, "videos", "isharah", "clips.csv", "statistics.html", "DATASHEET.md")
@@ -50,9 +52,11 @@ def release(
         raise unknown("audience", audience, AUDIENCES)
     if out.resolve().is_relative_to(corpus.path.resolve()):
         raise InputError(f"{out} is inside the corpus. Release to another folder.")
-    refuse_overwrite(out, force, holding=_HOLDS, inputs=[corpus.path])
+    refuse_overwrite(out, force, holding=_HOLDS, inputs=[corpus.path, corpus.path / "originals"])
+    refuse_losing_work(corpus, out)
     clips, left_out = _choose(corpus, audience, unapproved)
     signers = sorted({clip["signer"] for clip in clips.values()})
+    sentences = {clip["sentence"] for clip in clips.values()}
     if isharah and not all(len(name) == len("00_0000") for name in clips):
         raise InputError("Isharah's layout has room for 99 signers and 9,999 sentences.")
     for recording in {clip["recording"] for clip in clips.values()}:
@@ -61,7 +65,11 @@ def release(
 
             prepare(corpus, corpus.get("recordings", recording))
 
-    with atomic(out) as draft, tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch:
+    with (
+        copies.releasing(corpus, out, audience, signers) as release_id,
+        atomic(out) as draft,
+        tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch,
+    ):
         # It is made under its own name, which the statistics take for their title.
         dataset = _write_dataset(corpus, clips, Path(scratch, out.resolve().name), with_video=audience != "keypoints")
         protocol_names = dataset.protocols
@@ -71,29 +79,30 @@ def release(
         if isharah:
             write_isharah_layout(dataset, dataset.path / "isharah")
         dataset.path.rename(draft)
+        files = json.dumps(digests_of(draft))
+        refuse_losing_work(corpus, out)  # again, since copying can take hours
         with corpus.writing():
-            if not _consenting(corpus, audience) >= set(signers):
+            if not consenting(corpus, audience) >= set(signers):
                 raise InputError("A signer's consent changed while the release was being made. Make it again.")
-            corpus.insert("copies", path=str(out.resolve()), purpose=audience, people=json.dumps(signers))
-    sentences = len({clip["sentence"] for clip in clips.values()})
-    return Release(str(out), audience, len(clips), len(signers), sentences, protocol_names, left_out)
-
-
-def _consenting(corpus: Corpus, audience: str) -> set[int]:
-    return set(corpus.column(f"SELECT person FROM latest_consents WHERE {audience}"))
+            if sentences & set(corpus.column("SELECT id FROM sentences WHERE retired")):
+                raise InputError("A sentence was set aside while the release was being made. Make it again.")
+            corpus.update("copies", release_id, state="finished", files=files)
+    return Release(str(out), audience, len(clips), len(signers), len(sentences), protocol_names, left_out)
 
 
 def _choose(corpus: Corpus, audience: str, unapproved: bool) -> tuple[dict[str, Row], dict[str, int]]:
     """Clips by their id in the release, which is SIGNER_SENTENCE as in Isharah."""
-    consenting, chosen, left_out = _consenting(corpus, audience), {}, Counter[str]()
+    allowing, chosen, left_out = consenting(corpus, audience), {}, Counter[str]()
     for clip in corpus.rows(
-        """SELECT c.*, p.code AS signer_code, s.code AS sentence_code, topic, source_text, source_gloss, digest
+        """SELECT c.*, p.code AS signer_code, s.code AS sentence_code, topic, source_text, source_gloss, digest,
+                  retired
            FROM labelled_clips c JOIN people p ON p.id = signer JOIN sentences s ON s.id = sentence
            JOIN recordings r ON r.id = recording ORDER BY signer, sentence, c.id DESC"""
     ):
         name = f"{clip['signer_code']}_{clip['sentence']:04}"
         causes = {
-            "their signers have not allowed this use": clip["signer"] not in consenting,
+            "their signers have not allowed this use": clip["signer"] not in allowing,
+            "their sentence was set aside": clip["retired"],
             "they have no glosses yet": not clip["gloss"],
             "their annotation is not approved yet (--unapproved includes them)": not (clip["approved"] or unapproved),
             "a later take of the same sentence was accepted": name in chosen,
@@ -128,8 +137,8 @@ def _copy_videos(corpus: Corpus, clips: dict[str, Row], folder: Path) -> dict[st
         delayed(_copy)(Video(str(corpus.original(clip["digest"])), start=clip["start"], end=clip["end"]), folder, name)
         for name, clip in clips.items()
     )
-    copies = track(Parallel(min(own_cores(), len(clips) // 20 + 1), return_as="generator")(jobs), len(clips), "Copying")
-    return {name: replace(copy, path=_file(name)) for name, copy in zip(clips, copies, strict=True)}
+    made = track(Parallel(min(own_cores(), len(clips) // 20 + 1), return_as="generator")(jobs), len(clips), "Copying")
+    return {name: replace(copy, path=_file(name)) for name, copy in zip(clips, made, strict=True)}
 
 
 def _copy(span: Video, folder: Path, name: str) -> Video:

@@ -15,7 +15,7 @@ router = APIRouter()
 def me(corpus: Store, person: Anyone) -> Response:
     settings = corpus.settings
     return reply(
-        {name: person[name] for name in ("id", "code", "role", "name")}
+        {name: person[name] for name in ("id", "handle", "code", "role", "name", "shared")}
         | {name: settings[name] for name in ("language", "upload_limit", "key")}
         | {"corpus": settings["name"], "rights": people.RIGHTS[person["role"]]}
         | {"consented": consent.may_record(corpus, person)}

@@ -1,7 +1,7 @@
 // The first level of verification: where each sentence starts and ends.
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
-import { api, media } from "./api.js";
+import { api, asMe, media } from "./api.js";
 import { desk } from "./desk.js";
 import { Pieces } from "./pieces.js";
 import { clock, timeline } from "./timeline.js";
@@ -147,7 +147,7 @@ function editor(cut, submit, firstClip) {
       h(
         ".halves",
         h("a.button", { href: media(cut.id), download: `recording-${cut.id}.mp4` }, t("Video")),
-        h("a.button", { href: `/api/cuts/${cut.id}/losslesscut`, download: "" }, t("Project")),
+        h("a.button", { href: asMe(`/api/cuts/${cut.id}/losslesscut`), download: "" }, t("Project")),
       ),
       fileButton(t("Bring the project back"), ".llc,.csv,.tsv", bringBack, { look: ".primary" }),
     );

@@ -2,6 +2,7 @@
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, me, Refusal } from "./api.js";
+import { forgetWithdrawn, peopleSeen, stored } from "./storage.js";
 import { button, explain, link, notice, toast } from "./ui.js";
 
 const PIECE = 2 ** 20; // bytes
@@ -9,33 +10,26 @@ const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept a
 export const waiting = [];
 export const receipts = new EventTarget();
 
-const opening = indexedDB.open(`outbox-${me.key}-${me.id}`);
-opening.onupgradeneeded = () => opening.result.createObjectStore("videos", { keyPath: "key" });
-const database = new Promise((resolve) =>
-  Object.assign(opening, { onsuccess: () => resolve(opening.result), onerror: () => resolve(null) }),
-);
-
-/** Resolves to null where storage is refused or full. A video is then still sent from memory. */
-async function stored(method, value) {
-  try {
-    const transaction = (await database).transaction("videos", "readwrite");
-    const request = transaction.objectStore("videos")[method](value);
-    // A request succeeds before anything is written, and a lack of room shows only at the end.
-    await new Promise((oncomplete, onabort) => Object.assign(transaction, { oncomplete, onabort }));
-    return request.result;
-  } catch {
-    return null;
-  }
-}
+const mine = (method, value) => stored(me.key, me.id, method, value); // where it fails, a video is sent from memory
 
 /** Queue a video. Resolves to its receipt number once the server has all of it, or to null if it is refused. */
 export async function send(blob, kind, sentences) {
   if (blob.size > me.upload_limit * 1e6) throw new Refusal(413);
   const key = kind === "batch" ? await fingerprint(blob) : crypto.getRandomValues(new Uint32Array(4)).join("-");
   if (waiting.some((each) => each.key === key)) return null;
-  const video = { key, kind, sentences, blob };
-  video.storing = stored("put", { ...video }).then((kept) => (video.kept = kept));
+  return claim({ key, kind, sentences, blob });
+}
+
+/** Make a video this person's, store it and queue it. */
+export function claim({ key, kind, sentences, blob }) {
+  const video = { key, kind, sentences, blob, owner: me.handle };
+  video.storing = mine("put", { ...video }).then((kept) => (video.kept = kept));
   return new Promise((resolve) => enqueue(Object.assign(video, { resolve })));
+}
+
+export async function discard(video) {
+  await video.storing;
+  await mine("delete", video.key);
 }
 
 /** The same for the same file, so that choosing it again resumes it even where it couldn't be stored. */
@@ -63,21 +57,27 @@ async function drain() {
     } catch (error) {
       if (error instanceof Refusal && !HOPELESS.includes(error.status)) {
         await video.storing; // people close the page once it says that sending will go on
-        await pause(error);
+        const withdrawn = error.status === 401 && (await forgetWithdrawn()).includes(me.id);
+        if (withdrawn) toast(".bad", t("You have withdrawn, so the videos that were waiting here are deleted."));
+        if (withdrawn || (await pause(error)) === "delete") while (waiting.length) await settle(null);
         continue;
       }
       toast(".bad", error instanceof Refusal ? explain(error) : t("The file can't be read. Choose it again."));
     }
-    await stored("delete", video.key);
-    waiting.shift();
-    video.resolve?.(progress?.receipt ?? null);
-    receipts.dispatchEvent(new Event("change"));
+    await settle(progress?.receipt ?? null);
   }
   fill(strip);
 }
 
-async function upload({ key, kind, sentences, blob }) {
-  let progress = await api("POST", "uploads", { key, kind, sentences, size: blob.size });
+/** Be done with the first video in the queue. */
+async function settle(receipt) {
+  await discard(waiting[0]);
+  waiting.shift().resolve?.(receipt);
+  receipts.dispatchEvent(new Event("change"));
+}
+
+async function upload({ key, kind, sentences, blob, owner }) {
+  let progress = await api("POST", "uploads", { key, kind, sentences, owner, size: blob.size });
   while (!progress.receipt) {
     const bar = h("progress", { value: progress.received, max: blob.size });
     fill(
@@ -101,7 +101,10 @@ function pause(error) {
     const promise = h("p", t("Sending will go on by itself. Videos waiting: {count}", { count: waiting.length }));
     const remedy =
       error.status === 403
-        ? link(t("Give your consent first"), "#/consent", ".small")
+        ? [
+            link(t("Give your consent first"), "#/consent", ".small"),
+            button(t("Delete the waiting videos"), () => resolve("delete"), { look: ".small.bad" }),
+          ]
         : button(t("Try now"), resolve, { look: ".small" });
     fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), remedy)));
     setTimeout(resolve, error.status ? 15_000 : 3000);
@@ -110,4 +113,13 @@ function pause(error) {
 
 const strip = document.querySelector("#outbox");
 addEventListener("beforeunload", (event) => waiting.some((each) => !each.kept) && event.preventDefault());
-for (const video of (await stored("getAll")) ?? []) enqueue({ ...video, kept: true });
+
+// Older pages stored no owner. If this browser has shown anyone else's pages, only a person can tell whose a video is.
+const left = (await mine("getAll")) ?? [];
+const soleUser = (await peopleSeen(me.key))?.length === 1;
+export const unclaimed = [];
+for (const video of left) {
+  if (video.owner === me.handle) enqueue({ ...video, kept: true });
+  else if (!video.owner && soleUser) claim(video);
+  else unclaimed.push(video);
+}

@@ -142,8 +142,9 @@ function showLink({ name, code, link, qr }) {
   );
 }
 
-function showAffected({ releases, backups }) {
-  const copies = [...releases, ...backups].map(({ path }) => h("li", h("code", { dir: "ltr" }, path)));
+function showAffected({ releases, backups, drafts }) {
+  const held = [...releases, ...backups, ...drafts.filter((each) => !each.deleted)];
+  const copies = held.map(({ path }) => h("li", h("code", { dir: "ltr" }, path)));
   dialog(
     t("Deleted"),
     h(

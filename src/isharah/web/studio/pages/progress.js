@@ -15,7 +15,7 @@ export default async function progress({ signal }) {
         t("Progress"),
         now.waiting > 0 && chip(t("Videos being prepared: {count}", { count: now.waiting }), ".info", "clock"),
       ),
-      may("manage") && firstStep(now),
+      may("manage") && [now.outdated.map(outdated), firstStep(now)],
       h(
         ".figures",
         figure(t("References"), now.references, now.sentences, "#/sentences"),
@@ -47,6 +47,15 @@ export default async function progress({ signal }) {
   await update();
   poll(signal, update);
   return page;
+}
+
+function outdated({ path, purpose, codes }) {
+  const values = { codes: codes.join(", "), use: USES[purpose]?.text };
+  const text =
+    purpose === "backup"
+      ? t("This backup is older than a withdrawal or narrower consent of: {codes}. Update it.", values)
+      : t("This release holds signers who no longer allow “{use}”: {codes}. Make it again, and tell its users.", values);
+  return notice(".bad", "shield", h("p", text), h("code", { dir: "ltr" }, path));
 }
 
 function firstStep({ sentences, references, signers }) {

@@ -5,7 +5,7 @@ import { may, me, Refusal } from "./api.js";
 import { icon } from "./icons.js";
 import "./outbox.js";
 import { explain, notice, toast } from "./ui.js";
-import { ROLES } from "./words.js";
+import { myName } from "./whose.js";
 
 // Each page is a module of the same name. Those with a title are in the menu.
 const PAGES = {
@@ -72,7 +72,7 @@ fill(
   document.querySelector("header"),
   h("strong.brand", icon("hand"), h("bdi", me.corpus)),
   h("nav", menu),
-  h("bdi.note.who", me.name || ROLES[me.role]),
+  h("bdi.note.who", myName),
   languagePicker(),
 );
 addEventListener("hashchange", route);

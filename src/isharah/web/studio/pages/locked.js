@@ -1,0 +1,3 @@
+import { forgetWithdrawn } from "./storage.js";
+
+await forgetWithdrawn();

@@ -1,0 +1,61 @@
+// For a browser that several people use: whose page this is, and whose an older video is.
+import { fill, h } from "/static/dom.js";
+import { t } from "/static/i18n.js";
+import { api, me } from "./api.js";
+import { claim, discard, unclaimed } from "./outbox.js";
+import { button, dialog, notice, video } from "./ui.js";
+import { ROLES } from "./words.js";
+
+export const myName = me.name || (me.role === "signer" ? `${ROLES.signer} ${me.code}` : ROLES[me.role]);
+const strip = document.querySelector("#whose");
+
+function draw() {
+  const line = (text, action) => notice(".warn", "people", h(".row", h("p.grow", text), action));
+  fill(
+    strip,
+    me.shared &&
+      line(
+        t("Several people use this browser. This page belongs to {name} ({role}).", {
+          name: me.name || me.code,
+          role: ROLES[me.role],
+        }),
+        button(t("Sign out"), signOut, { look: ".small" }),
+      ),
+    unclaimed.length > 0 &&
+      line(
+        t("Unsent videos that may be someone else's: {count}", { count: unclaimed.length }),
+        button(t("Watch"), () => ask(unclaimed[0]), { look: ".small", picture: "play" }),
+      ),
+  );
+}
+
+function signOut() {
+  const leave = () => api("DELETE", "me").then(() => location.reload());
+  dialog(
+    t("Sign out"),
+    h("p", t("To come back in this browser, {name} needs their personal link.", { name: myName })),
+    button(t("Sign out"), leave, { look: ".primary" }),
+  );
+}
+
+function ask(found) {
+  const src = URL.createObjectURL(found.blob);
+  const answer = (act) => () => {
+    box.close();
+    unclaimed.shift();
+    act(found);
+    draw();
+  };
+  const box = dialog(
+    t("Is this {name}?", { name: myName }),
+    video(null, { src, autoplay: true, loop: true, controls: true }),
+    h(
+      ".halves",
+      button(t("Yes, send it"), answer(claim), { look: ".primary", picture: "check" }),
+      button(t("No, delete it"), answer(discard), { look: ".bad", picture: "cross" }),
+    ),
+  );
+  box.addEventListener("close", () => URL.revokeObjectURL(src));
+}
+
+draw();
