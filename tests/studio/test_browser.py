@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import isharah
-from isharah.corpus import people
+from isharah.corpus import consent, people
 from isharah.corpus.store import Corpus
 from isharah.corpus.withdrawal import withdraw
 from isharah.web import STATIC
@@ -457,7 +457,19 @@ def test_a_video_with_no_owner_is_sent_unasked_only_where_nobody_else_has_been(t
             two.sees(f"may be someone else's: {left}")
             assert senders() == ["02"]
             two.click("Watch")
+            expect(two.page.locator("dialog video")).to_have_js_property("videoWidth", 32)
             two.click(answer)
+        until(lambda: not two.page.evaluate(OUTBOXES, [None, None]))
+        assert senders() == ["02", "02"]
+
+        # With no use allowed, a video waits until its owner deletes it.
+        consent.give(corpus, team.people["two"], consent.Consent(1))
+        leave_video("refused")
+        two.go("home")
+        two.click("Watch")
+        two.click("Yes, send it")
+        two.page.on("dialog", lambda question: question.accept())
+        two.click("Delete the waiting videos")
         until(lambda: not two.page.evaluate(OUTBOXES, [None, None]))
         assert senders() == ["02", "02"]
 

@@ -99,12 +99,14 @@ function pause(error) {
   return new Promise((resolve) => {
     const cause = error.status ? explain(error) : h("p", t("There is no connection."));
     const promise = h("p", t("Sending will go on by itself. Videos waiting: {count}", { count: waiting.length }));
+    const drop = () => confirm(t("The videos that were not sent will be lost.")) && resolve("delete");
     const remedy =
       error.status === 403
-        ? [
+        ? h(
+            ".row",
             link(t("Give your consent first"), "#/consent", ".small"),
-            button(t("Delete the waiting videos"), () => resolve("delete"), { look: ".small.bad" }),
-          ]
+            button(t("Delete the waiting videos"), drop, { look: ".small.bad" }),
+          )
         : button(t("Try now"), resolve, { look: ".small" });
     fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), remedy)));
     setTimeout(resolve, error.status ? 15_000 : 3000);
