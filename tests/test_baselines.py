@@ -14,6 +14,7 @@ from isharah.core.layouts import ISHARAH86
 from isharah.models import ISHARAH_2000, PRESETS
 from isharah.models.cosign import GraphBlock, _groups, _two_views
 from isharah.models.parts import gates
+from isharah.models.parts.gates import SelfEmphasis
 from isharah.models.parts.time_conv import TimeConv
 from isharah.models.recogniser import Labels, Pictures
 from isharah.training.optimiser import build_optimisers, learning_rate
@@ -201,3 +202,15 @@ def test_slowfast_loads_pytorchvideos_checkpoint(tmp_path):
     save_file({"other": torch.ones(1)}, tmp_path / "other.safetensors")
     with pytest.raises(InputError, match="Nothing in it fits"):
         ours.load_pretrained(str(tmp_path / "other.safetensors"))
+
+
+@pytest.mark.parametrize("side", [1, 2, 4])
+def test_a_gate_learns_alike_in_bfloat16_on_maps_smaller_than_its_kernel(side):
+    torch.manual_seed(0)
+    gate, x = SelfEmphasis(512), torch.randn(30, 512, side, side)
+    weights = [scale.weight for scale in gate.spatial.scales]
+    exact = torch.autograd.grad(gate(x, [14, 16]).square().sum(), weights)
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = gate(x, [14, 16]).float().square().sum()
+    for ours, theirs in zip(torch.autograd.grad(loss, weights), exact, strict=True):
+        torch.testing.assert_close(ours, theirs, atol=0.05 * float(theirs.abs().max()), rtol=0)

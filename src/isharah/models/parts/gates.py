@@ -49,6 +49,9 @@ class _Gate(nn.Module):
             reaches = zip((time, space, space), scale.padding, scale.dilation, strict=True)
             taps = (slice(centre - reach, centre + reach + 1, step) for centre, reach, step in reaches)
             kernel[:, *taps] += share * scale.weight[:, 0]
+        # Taps that reach past the map see only zeros, and oneDNN's bfloat16 gradient is garbage when they are there.
+        if (beyond := space + 1 - max(x.shape[2:])) > 0:
+            kernel, space = kernel[..., beyond:-beyond, beyond:-beyond], space - beyond
         identity = torch.eye(x.shape[1], device=x.device)
         weight = (kernel[:, :, None] * identity[:, None, :, None, None]).flatten(1, 2)
         bias = (self.mix[:, None] * torch.stack([scale.bias for scale in scales if scale.bias is not None])).sum(0)
