@@ -120,7 +120,15 @@ def test_a_table_of_files_is_no_segment_list(load, text):
 
 
 @pytest.mark.parametrize(
-    "note", ["Note: s1 is left-handed, check hands,", "checked twice,,", "# to do,x,y", "ملاحظة: أعسر,,", "注：左手,,"]
+    "note",
+    [
+        "Note: s1 is left-handed, check hands,",
+        "checked twice,,",
+        "---,,",
+        "# to do,x,y",
+        "ملاحظة: أعسر,,",
+        "注：左手,,",
+    ],
 )
 def test_a_row_of_notes_is_no_clip(load, caplog, note):
     assert list(load(f"id,gloss,signer\n1,A B,s1\n{note}\n2,C,s1\n").samples) == ["1", "2"]
@@ -174,6 +182,8 @@ def test_a_releases_table_brings_its_protocols(load):
         "us": ("sentences", {"train": ["01_0001"], "test": ["01_0002"]}),
     }
     assert dataset.samples["01_0001"].attributes == {"source_gloss": "X"}
+    with pytest.raises(InputError, match="row 4: the split 'tset'"):
+        load("id,gloss,subset\na,A,train\nb,A,test\nc,A,tset\n")
     assert load("id,gloss,split,official\na,A,train,train\nb,A,test,train\n").protocols == ["default"]
 
 
@@ -228,6 +238,7 @@ def test_a_kept_protocol_that_no_longer_fits(tmp_path, load, cli, text, cause):
 
 
 def test_split_keeps_a_signers_spellings_and_a_repeated_text_together(load):
+    assert load("id,signer,split\na,S01,train\nb,s1,test\n").protocol().apart == "clips"
     dataset = load("id,signer,sentence,text\na,S01,1,Hello.\nb,s1,2,Hello.\nc,s2,3,Bye.\n")
     assert isharah.split(dataset, "p", by="signer", test=["s1"])["p"].test == ["a", "b"]
     assert isharah.split(dataset, "q", by="sentence", test=["1"])["q"].splits == {"train": ["c"], "test": ["a"]}

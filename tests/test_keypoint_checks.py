@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,6 +23,8 @@ from isharah.formats.layout_file import find_layout
 from isharah.formats.npy import to_keypoints
 from isharah.formats.pose import write_pose
 from isharah.models import ISHARAH_2000, PRESETS
+from isharah.web.serve.app import create_app
+from isharah.web.serve.guard import Limits
 
 LEFT = ISHARAH86.indices("left_hand")
 FAULTS = {
@@ -98,6 +101,20 @@ def test_a_fault_stops_every_way_in(model, clip, cause, tmp_path, make_dataset):
     ):
         with pytest.raises(InputError, match=cause):
             way()
+
+
+def test_the_server_has_the_same_checks(model, clip, tmp_path):
+    def post(keypoints):
+        np.save(tmp_path / "a.npy", keypoints)
+        return client.post("/predict", files={"file": ("a.npy", (tmp_path / "a.npy").read_bytes())})
+
+    with TestClient(create_app(model, Limits(), None), "http://127.0.0.1") as client:
+        given, meant = post(marked(clip, -1)), post(marked(clip, np.nan))
+        assert given.is_success, given.text
+        assert given.json() == meant.json()
+        for cause, change in FAULTS.items():
+            answer = post(change(clip))
+            assert answer.is_client_error and cause in answer.text
 
 
 def test_a_tilt_a_mirror_and_a_trackers_slip_are_no_faults(model, clip):

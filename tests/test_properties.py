@@ -80,7 +80,7 @@ def test_predictions_read_back_as_written(tmp_path_factory, rows, name):
 @settings(max_examples=20)
 @given(
     st.lists(
-        arrays("f4", st.tuples(st.integers(1, 4), st.just(42), st.just(2)), elements=st.integers(-1, 1)),
+        arrays("f4", st.tuples(st.integers(1, 4), st.just(42), st.just(2)), elements=st.integers(0, 2)),
         min_size=1,
         max_size=3,
     )
@@ -91,4 +91,7 @@ def test_keypoints_come_out_of_a_dataset_as_they_went_in(tmp_path_factory, write
     store = isharah.import_dataset(table, folder / "dataset").keypoints
     for at, clip in enumerate(clips):
         expected = np.where(clip.any(axis=2, keepdims=True), clip, np.nan)
+        for hand in expected.reshape(-1, 21, 2):
+            if len(set(map(tuple, hand.tolist()))) == 1:
+                hand[:] = np.nan
         np.testing.assert_array_equal(store.read(f"0{at}").keypoints, expected)

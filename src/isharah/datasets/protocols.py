@@ -47,7 +47,8 @@ def from_splits(splits: Splits, apart: Apart | None = None) -> Protocol:
     if apart is None:
         samples = [sample for members in splits.values() for sample in members]
         known: dict[Apart, bool] = {
-            "signers": all(sample.signer for sample in samples),
+            "signers": all(sample.signer for sample in samples)
+            and not shared(splits, lambda sample: signer_key(sample.signer or "")),
             "sentences": all(sample.gloss for sample in samples),
         }
         held = [

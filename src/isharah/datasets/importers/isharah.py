@@ -31,7 +31,9 @@ def read(folder: Path) -> Source | None:
         members = splits.setdefault(task, {}).setdefault(split, [])
         table = with_own_names(read_table(path), {})
         samples = row_samples(table, source.problems, label)
-        is_own = set(table.columns) <= _COLUMNS and all(_is_own_id(sample.id) for sample in samples.values())
+        is_own = set(table.columns) <= _COLUMNS and 2 * sum(_is_own_id(each.id) for each in samples.values()) > len(
+            samples
+        )
         for number, sample in samples.items():
             if sample.id.isdecimal():  # in 2025 each task numbers its test clips from 1
                 sample = replace(sample, id=f"{task}_{split}_{sample.id}", source_id=sample.id)

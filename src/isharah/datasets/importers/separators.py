@@ -49,6 +49,7 @@ def hold_sentences(annotations: Collection[Sequence[str]], source: object) -> bo
     every = [each for clip in annotations for each in clip]
     spaced = [each for each in every if " " in each]
     if 2 * sum(len(clip) == 1 for clip in annotations) > len(every) and 2 * len(spaced) >= len(every):
+        log.info(f"{source}: taking annotations such as '{spaced[0]}' for sentences, whose spaces separate glosses.")
         return True
     if spaced:
         log.warning(

@@ -28,7 +28,8 @@ _TOTAL_NAMES = frozenset(
     for name in names
 )
 _NOTE = re.compile(
-    r"(?i)(#+|\*+|//) ?\D.* |#+ |(notes?|n\.?b\.?|comments?|todo|ملاحظة|ملاحظات|hinweis|注|备注) ?[:\uff1a]"
+    r"(?i)(#+|\*+|//) ?\D.* |#+ |[-=_*`~]{3,}$"  # a comment, or a rule
+    r"|(notes?|n\.?b\.?|comments?|todo|ملاحظة|ملاحظات|hinweis|注|备注) ?[:\uff1a]"
 )
 
 

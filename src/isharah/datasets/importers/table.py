@@ -67,7 +67,7 @@ def _protocol_columns(table: Table) -> dict[str, str]:
     for column in (column for column in table.columns if column not in OWN_COLUMNS):
         cells = [row[column].lower() for row in table.rows.values() if column in row]
         splits = [_SPLIT_NAMES[cell] for cell in cells if cell in _SPLIT_NAMES]
-        # A few other cells are slips, to be reported. Of a column that is all 'valid', little can be told.
-        if "train" in splits and len(splits) > 0.8 * len(cells):
+        has_slips = len(set(splits)) > 1 and 2 * len(splits) > len(cells)  # which are then reported
+        if "train" in splits and (len(splits) == len(cells) or has_slips):
             names[column] = "-".join(re.findall(r"\w+", column)) or "default"
     return names
