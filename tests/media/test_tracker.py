@@ -1,13 +1,16 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import joblib
 import numpy as np
 import pytest
 
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Video
+from isharah.media import runtime
 from isharah.media.runtime import Network
 from isharah.media.tracker import Tracker
 from isharah.media.tracks import evenly_spaced
@@ -30,6 +33,18 @@ RIGHT, LEFT, LIPS, NOSE, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_WRIST, RIGHT_WRIST 
 @pytest.fixture(scope="module")
 def tracker():
     return Tracker()
+
+
+@pytest.fixture(scope="module", params=["f32", "bf16"])
+def each_tracker(request, tracker):
+    """In each precision, for the decisions that rounding could tip."""
+    if request.param == runtime.PRECISION:
+        return tracker
+    if request.param == "bf16":
+        pytest.skip("needs a processor with bfloat16")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runtime, "PRECISION", request.param)
+        return Tracker()
 
 
 def frames_of(path, first=0, stop=None):
@@ -110,7 +125,8 @@ def test_nobody_gives_missing_points(tracker, data, signing):
     assert np.isfinite(left[2]).all() and np.isnan(left[3:]).all()
 
 
-def test_a_covered_hand_is_recovered(tracker, signing, points):
+def test_a_covered_hand_is_recovered(each_tracker, signing):
+    tracker, points = each_tracker, follow(each_tracker, signing)
     frames = signing.copy()
     frames[9:12, :330, :150] = signing[0, 0, 0]
     covered = follow(tracker, frames)
@@ -124,7 +140,18 @@ def test_clasped_hands_are_never_one_hand_twice(tracker, data):
     assert not (np.linalg.norm(clasped[:, :21] - clasped[:, 21:42], axis=-1).mean(axis=1) < 10).any()
 
 
-def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(tracker, data, signing):
+def test_no_body_is_drawn_where_the_signer_has_gone(each_tracker, data, signing):
+    other = frames_of(sorted((data / "phoenix-clips/clips").iterdir())[0], 10, 11)[0]
+    frames = np.concatenate([signing[-8:-5], np.zeros_like(signing[:3])], axis=2)
+    frames[:, :, 400:] = cv2.resize(other, (400, 480))
+    frames[2, :, :400] = 0
+    for seed in range(6):  # a camera's noise tips the body network as rounding does
+        noisy = (frames + np.random.default_rng(seed).integers(-2, 3, frames.shape)).clip(0, 255).astype(np.uint8)
+        assert found(follow(each_tracker, noisy, fps=5), NOSE).tolist() == [True, True, False]
+
+
+def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(each_tracker, data, signing):
+    tracker = each_tracker
     other = frames_of(sorted((data / "phoenix-clips/clips").iterdir())[0], 10, 11)[0]
     frames = np.concatenate([signing[-12:], np.zeros_like(signing[-12:])], axis=2)
     frames[2:, :, 400:] = cv2.resize(other, (400, 480))
@@ -152,14 +179,27 @@ def test_pieces_of_a_lone_video_join_into_its_track(tracker, data, on_three_core
     assert apart(shared[hand], whole[hand]) < min(2, apart(shared[hand], np.roll(whole, 1, 0)[hand]))
 
 
-def test_a_piece_never_takes_over_on_a_newcomer(tracker, data, signing, encode, on_three_cores, tmp_path):
+def test_a_piece_never_takes_over_on_a_newcomer(
+    each_tracker, data, signing, encode, on_three_cores, tmp_path, monkeypatch
+):
+    tracker = each_tracker
+    monkeypatch.setattr(tracking, "_tracker", lambda _: tracker)
     other = frames_of(sorted((data / "phoenix-clips/clips").iterdir())[0], 10, 11)[0]
     frames = np.concatenate([signing[-12:], np.zeros_like(signing[-12:])], axis=2)
     frames[1:, :, 400:] = cv2.resize(other, (400, 480))
     frames[6:10, :, :400] = 0
     video = Video(str(encode(tmp_path / "two.mp4", frames, fps=5)))
     assert tracker.track(Video(video.path, start=1.2)).keypoints[0, NOSE, 0] > 400  # as the last piece starts
-    assert np.nanmax(on_three_cores(video)[..., 0]) < 400
+    with joblib.parallel_config("sequential"):  # other processes would choose their own precision
+        assert np.nanmax(on_three_cores(video)[..., 0]) < 400
+
+
+def test_threads_do_not_share_a_tracker(tracker, data):
+    videos = [Video(str(data / f"msl4emergency/clips/idx20-{number}.mp4"), end=0.4) for number in (159, 175)]
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(lambda video: dict(tracking.track_videos({"alone": video}))["alone"], videos))
+    for video, poses in zip(videos, together, strict=True):
+        np.testing.assert_array_equal(poses.keypoints, tracker.track(video).keypoints)
 
 
 def test_a_veiled_signer_has_a_body_and_hands(tracker, signing, points):

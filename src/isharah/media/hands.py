@@ -20,6 +20,7 @@ _ARM_ENDS = ([16, 18, 20], [15, 17, 19])  # the body's wrist, little finger and 
 _SURE = 0.5  # presence that starts a track, as in Holistic
 _LIKELY = 0.3  # presence that carries one through a single blurred frame
 _FAINT = 0.1  # presence that earns a second look, from a better square
+_ARM_SEEN = 0.5  # visibility of a wrist below which its place is the body network's guess
 _PALM_SCORE = 0.2  # low, because the hand network checks each palm anyway
 _ASTRAY = 0.5  # hand squares between a wrist and the end of its arm
 _OVERHANG = 0.2  # squares that a hand's centre may lie outside the frame
@@ -98,6 +99,10 @@ class Hands:
                     square = self._networks.recrop(pixels, rough)
                     pair[side], self._empty[side] = self._find(pixels, square), Snapshot(pixels, square)
         _drop_double(pair, body)
+        for side in (RIGHT, LEFT):  # a hidden arm is often guessed to end at the other hand
+            own, other = pair[side], pair[1 - side]
+            if own and other and body.visibility[_ARM_ENDS[side][0]] < _ARM_SEEN and _is_part(own, other):
+                pair[side] = None
 
     def _search_palms(self, pixels: Pixels, elapsed: float, pair: _Pair, lost: bool) -> _Pair:
         _drop_double(pair, None)
@@ -163,7 +168,7 @@ def _same(a: _Followed | None, b: _Followed | None) -> bool:
 
 
 def _is_part(small: _Followed, large: _Followed) -> bool:
-    """With no arms to go by, some fingers of a hand or a fold of a sleeve can pass for a second hand."""
+    """With no arm to go by, some fingers of a hand or a fold of a sleeve can pass for a second hand."""
     outline = cv2.convexHull(large.hand.points.astype(np.float32))
     depths = [cv2.pointPolygonTest(outline, point, True) for point in small.hand.points.tolist()]
     inside = np.mean(np.array(depths) > -0.04 * large.square.size)

@@ -25,6 +25,7 @@ _DEAD_WEIGHT = 1e-5
 # One for the life of the process. Each core gives its thread a new stack for signal handlers, and when
 # several are freed out of order the thread is left with a freed one, so that Ctrl-C crashes it.
 _CORE = openvino.Core()
+PRECISION = "bf16" if "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
 
 
 class Network:
@@ -41,11 +42,10 @@ class Network:
         scaling = steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255 / (1 - low))
         if low:
             scaling.mean(float(-low))
-        has_bfloat16 = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
             "INFERENCE_NUM_THREADS": 1,
             "ENABLE_CPU_PINNING": False,  # or every process would take the same core
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
+            "INFERENCE_PRECISION_HINT": PRECISION,
         }
         self._request = _CORE.compile_model(steps.build(), "CPU", settings).create_infer_request()
         self._input = self._request.get_input_tensor().data

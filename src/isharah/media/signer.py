@@ -16,6 +16,7 @@ _MEMORY = 2.5  # for which someone who isn't detected again is still believed in
 
 _CLEAR_SCORE = 0.8  # hands and bent arms can pass for a person at up to about this
 _BYSTANDER_SCORE = 0.6
+_LEAP = 0.5  # shoulder widths that the head or a shoulder may move between two measurements
 
 # One Euro filter settings as in Holistic: the body's points follow quickly, its square slowly.
 _RESTING_CUTOFF = np.array([0.05] * 33 + [0.01] * 2)[:, None]  # Hz
@@ -47,6 +48,9 @@ class Signer:
         if previous:
             square = geometry.body_square(*previous.points[33:])
             found = self._networks.body(pixels, square)
+            # Once the signer is gone, the network can draw a body on whatever is left. The search below decides.
+            if found and _has_leapt(previous, found, square.size):
+                found = None
             self.body = found and self._smooth(previous, found, elapsed, square.size)
         if self.body is None and self._absent_since is None:
             self._absent_since = time
@@ -137,6 +141,11 @@ class Signer:
         self._speed += _gain(np.array(1.0), elapsed) * (step / size / elapsed - self._speed)
         gain = _gain(_RESTING_CUTOFF + _CUTOFF_PER_SPEED * abs(self._speed), elapsed)
         return found._replace(points=previous.points + gain * step)
+
+
+def _has_leapt(before: Body, now: Body, square_size: float) -> bool:
+    width = max(distance(*before.points[11:13]), 0.1 * square_size)  # shoulders seen from the side have none
+    return max(distance(before.points[at], now.points[at]) for at in (0, 11, 12)) > _LEAP * width
 
 
 def _gain(cutoff: Points, elapsed: float) -> Points:

@@ -1,9 +1,9 @@
 """Sharing the tracker's work among the cores: a video to each, or the pieces of a lone long one."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _SHORTEST_PIECE = 15  # seconds; a shorter one isn't worth starting a process for
 _LEAD_IN = 1  # seconds that a piece shares with the one before, in which its tracker settles
+
+_of_this_thread = threading.local()
 
 
 def track_videos(
@@ -101,9 +103,11 @@ def _follow(video: Video, weights: Path, on_frame: Callable[[int], object] = int
     return _tracker(weights).follow(video, on_frame)
 
 
-@cache
 def _tracker(weights: Path) -> "Tracker":
-    """One for each worker process."""
+    """One for each thread, since it remembers the frames so far."""
     from isharah.media.tracker import Tracker
 
-    return Tracker(weights)
+    trackers: dict[Path, Tracker] = vars(_of_this_thread).setdefault("trackers", {})
+    if weights not in trackers:
+        trackers[weights] = Tracker(weights)
+    return trackers[weights]
