@@ -11,6 +11,11 @@ def rank() -> int:
     return int(os.environ.get("RANK", 0)) if world_size() > 1 else 0
 
 
+def local_rank() -> int:
+    """Among the processes on this machine."""
+    return int(os.environ.get("LOCAL_RANK", 0))
+
+
 def world_size() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
 

@@ -25,6 +25,11 @@ def training_dtype(device: torch.device, settings: Settings) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """MPS raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
 def without_weights(settings: Settings) -> AbstractContextManager[object]:
     """For building a network that is only asked about its sizes. The large ones then take no time or memory."""
     return torch.device("meta") if isinstance(settings, VideoSettings) else nullcontext()

@@ -31,7 +31,8 @@ class Pictures:
         return len(self.order)
 
     def to(self, device: torch.device) -> "Pictures":
-        return Pictures(self.pixels.to(device, non_blocking=True), self.order)
+        # Only CUDA keeps the source alive until an unfinished copy is done.
+        return Pictures(self.pixels.to(device, non_blocking=device.type == "cuda"), self.order)
 
 
 class Output(NamedTuple):

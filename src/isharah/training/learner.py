@@ -5,17 +5,16 @@ from contextlib import nullcontext
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from isharah.core.errors import InputError
-from isharah.core.launch import world_size
-from isharah.inference.hardware import training_dtype
+from isharah.inference.hardware import is_out_of_memory, training_dtype
 from isharah.models.recogniser import Recogniser
 from isharah.models.settings import Settings
 from isharah.models.translator import Translator
 from isharah.training.batches import Batch
 from isharah.training.optimiser import build_optimisers, learning_rate
+from isharah.training.processes import data_parallel, training_device
 
 
 class _Objective(nn.Module):
@@ -34,13 +33,9 @@ class Learner:
 
     def __init__(self, network: Recogniser, settings: Settings, augment: nn.Module) -> None:
         self.network, self.settings = network, settings
-        sharing = DistributedDataParallelKwargs(find_unused_parameters=isinstance(network, Translator))
-        self._accelerator = Accelerator(
-            cpu=world_size() > 1 and not torch.cuda.is_available(), kwargs_handlers=[sharing]
-        )
-        self.device: torch.device = self._accelerator.device
+        self.device = training_device()
         self.dtype = training_dtype(self.device, settings)
-        self._objective = self._accelerator.prepare_model(_Objective(network).train())
+        self._objective = data_parallel(_Objective(network).to(self.device).train(), isinstance(network, Translator))
         self._augment = augment.to(self.device)
         self._scaler = torch.amp.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
         self.optimisers = build_optimisers(network, settings, self.dtype)
@@ -57,18 +52,20 @@ class Learner:
         try:
             losses = [self._gradients(batch, len(batches), last=batch is batches[-1]) for batch in batches]
             self._update(progress)
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise InputError(
                 f"The {self.device.type} device ran out of memory. {self.settings.TO_SAVE_MEMORY}"
             ) from None
         return sum(each.item() for each in losses)
 
     def _gradients(self, batch: Batch, count: int, last: bool) -> Tensor:
-        with nullcontext() if last else self._accelerator.no_sync(self._objective):
+        with nullcontext() if last else getattr(self._objective, "no_sync", nullcontext)():
             inputs = self._augment(batch.inputs.to(self.device))
             with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
                 loss: Tensor = self._objective(inputs, batch.lengths, batch.labels) / count
-            self._accelerator.backward(self._scaler.scale(loss))
+            self._scaler.scale(loss).backward()
         return loss.detach()
 
     def _update(self, progress: float) -> None:
@@ -80,7 +77,7 @@ class Learner:
         for optimiser in due:
             self._scaler.unscale_(optimiser)
         if self.settings.clip_norm:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip_norm)
         for optimiser in due:
             for group in optimiser.param_groups:
                 group["lr"] = learning_rate(self.settings, progress, group["peak"])
