@@ -1,14 +1,19 @@
 """The prediction server, over real sockets on loopback."""
 
+import asyncio
 import io
 import json
 import re
 import shutil
+import socket
 import struct
+import subprocess
+import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -20,8 +25,10 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 import isharah
+from isharah.core.records import Video
+from isharah.media.video import read_frames
 from isharah.web.hosting import listen
-from isharah.web.serve import app, server
+from isharah.web.serve import app, places, server, uploads
 from isharah.web.serve.guard import Limits
 
 PAGES = Path(app.__file__).with_name("pages")
@@ -122,9 +129,124 @@ def test_a_full_queue_is_refused_at_once(model, clip, monkeypatch):
         first = pool.submit(client.post, "/predict", files={"file": npy(clip)})
         assert entered.wait(30)
         assert client.post("/predict", files={"file": npy(clip)}).status_code == 429
-        assert client.get("/health").status_code == 200
+        assert client.get("/health").json()["status"] == "busy"
         release.set()
         assert first.result().status_code == 200
+
+
+def upload(client, content, sent=None):
+    """A connection that has sent its request, or only the first bytes of the body."""
+    request = client.build_request("POST", "/predict", files={"file": content})
+    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+    connection = socket.create_connection((client.base_url.host, client.base_url.port), 60)
+    connection.sendall(f"POST /predict HTTP/1.1\r\n{head}\r\n".encode() + request.read()[:sent])
+    return connection
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_stalled_uploads_give_way_to_others(model, clip, monkeypatch):
+    monkeypatch.setattr(places, "_GRACE", 3600)
+    with serving(model) as client, ExitStack() as stalled:
+        for _ in range(64):
+            stalled.enter_context(upload(client, npy(clip), sent=200))
+        until(lambda: client.get("/health").json()["status"] == "busy")
+        monkeypatch.setattr(places, "_GRACE", 0)
+        assert client.post("/predict", files={"file": npy(clip)}).status_code == 200
+
+
+def test_a_stalled_upload_or_camera_is_told_so(client, clip, monkeypatch):
+    monkeypatch.setattr(places, "_PATIENCE", 0.1)
+    with upload(client, npy(clip), sent=200) as stalled:
+        assert stalled.makefile("rb").read().startswith(b"HTTP/1.1 408")  # and it is closed
+    with live(client) as camera, pytest.raises(ConnectionClosed, match="The camera stalled"):
+        camera.recv(60), camera.recv(60)
+
+
+@pytest.mark.parametrize(("each_second", "keeps_place"), [(b"x", False), (bytes(2_000), True)], ids=["trickle", "2G"])
+def test_a_slow_upload_keeps_its_place_and_a_trickle_does_not(monkeypatch, each_second, keeps_place):
+    place, seconds = places.Place(), []
+    monkeypatch.setattr(places, "monotonic", lambda: len(seconds))
+
+    async def receive():
+        seconds.append(1)
+        return {"body": each_second}
+
+    async def ten_minutes():
+        with suppress(TimeoutError):
+            for _ in range(600):
+                await place.receive(receive)
+
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have left a loop running in this thread
+        pool.submit(asyncio.run, ten_minutes()).result()
+    assert len(seconds) == (600 if keeps_place else 61)
+
+
+def test_an_idle_camera_gives_way_to_another(client, monkeypatch):
+    monkeypatch.setattr(places, "_GRACE", 0)
+    with live(client) as first:
+        first.recv(60)
+        client.get("/health")  # by when the server is waiting for a frame
+        with live(client) as second:
+            assert json.loads(second.recv(60))["edges"]
+            with pytest.raises(ConnectionClosed, match="The camera stalled"):
+                first.recv(60)
+            second.send(b"no frame")  # so that its place is free by the time that it is closed
+            with pytest.raises(ConnectionClosed):
+                second.recv(60)
+
+
+def test_abandoned_videos_are_not_read_on(model, encode, tmp_path, monkeypatch):
+    video = encode(tmp_path / "a.mp4", np.zeros((2, 16, 16, 3), np.uint8)).read_bytes()
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    begun, is_over = [], threading.Event()
+
+    def endless(path, fps):
+        begun.append(path)
+        while not is_over.wait(0.01):
+            list(read_frames(Video(str(path))))
+
+    monkeypatch.setattr(model, "predict", endless)
+    with serving(model, queue=2, cameras=1) as client, ExitStack() as ending:
+        ending.callback(is_over.set)
+        with upload(client, video):
+            until(lambda: begun)
+            with upload(client, video):  # which waits for its turn
+                until(lambda: client.get("/health").json()["status"] == "busy")
+            until(lambda: client.get("/health").json()["status"] == "ok")
+        until(lambda: not list(scratch.iterdir()))
+        assert len(begun) == 1
+
+
+def test_a_killed_servers_upload_is_deleted_and_a_running_ones_is_not(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (left := tmp_path / "isharah-upload-killed").mkdir()
+    (left / "upload").write_bytes(b"a signer's video")
+    with uploads.private_path("") as in_use:
+        in_use.write_bytes(b"another")
+        with serving(model) as client:
+            client.get("/health")
+        assert (left.exists(), in_use.exists()) == (False, True)
+
+
+def test_pages_keep_their_types_whatever_the_system_says():
+    script = """
+import mimetypes, sys
+for suffix in (".js", ".css", ".html", ".json"):
+    mimetypes.add_type("text/plain", suffix)  # as reading the Windows registry does
+__import__(sys.argv[1])
+from starlette.responses import FileResponse
+print(*(FileResponse("a" + suffix).media_type for suffix in (".js", ".css", ".html", ".json")))
+"""
+    for module in ("isharah.web.serve.app", "isharah.web.studio"):
+        done = subprocess.run([sys.executable, "-c", script, module], capture_output=True, text=True)
+        assert done.stdout == "text/javascript text/css text/html application/json\n", done.stderr
 
 
 def test_other_sites_and_names_are_refused(client, clip):
@@ -132,6 +254,7 @@ def test_other_sites_and_names_are_refused(client, clip):
         client.post("/predict", files={"file": npy(clip)}, headers={"origin": "https://example.org"}).status_code == 403
     )
     assert client.get("/health", headers={"host": "example.org"}).status_code == 403
+    assert "Behind a proxy" in client.get("/health", headers={"x-forwarded-for": "127.0.0.1"}).text
     with pytest.raises(InvalidStatus):
         live(client, origin="https://example.org")
 

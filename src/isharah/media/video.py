@@ -1,8 +1,11 @@
 """The one video reader: recordings, folders of frames and such folders in zips, all as upright RGB."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +28,7 @@ __all__ = [
     "probe",
     "rate_and_size",
     "read_frames",
+    "stopped_by",
     "zip_clips",
 ]
 
@@ -49,6 +53,8 @@ VIDEO_SUFFIXES = frozenset(
 
 _ROUNDING = 0.0006  # seconds: tables and WebM both round times to the millisecond
 _OVERRUN = 0.5  # seconds that a span may run past the last frame, as sound often does
+
+_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 
 
 class Frame(NamedTuple):
@@ -102,7 +108,19 @@ def read_frames(video: Video, *, max_side: int | None = None, threads: int = 1) 
     if video.extent and video.extent.recording != source.digest:
         raise InputError(f"{video} has changed since it was imported. Import it again.")
     for time, pixels in source.read(_span(video, source), fit(source.size, max_side), threads):
+        if (stop := _stop.get()) and stop.is_set():
+            raise CancelledError
         yield Frame(None if time is None else max(0.0, time - (video.start or 0.0)), pixels)
+
+
+@contextmanager
+def stopped_by(stop: Event) -> Iterator[None]:
+    """Once `stop` is set, `read_frames` raises CancelledError in this block and in the tasks that it started."""
+    token = _stop.set(stop)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
 
 
 def _open(video: Video) -> Recording | Stills:

@@ -1,6 +1,7 @@
 """Serving an app safely: where it listens, which requests it refuses, and what its pages may load."""
 
 import ipaddress
+import mimetypes
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -19,6 +20,17 @@ SAFETY_HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+
+# Python takes these from the Windows registry, where other programs may have made .js text/plain. No browser runs that.
+_PAGE_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".json": "application/json",
+    ".svg": "image/svg+xml",
+}
+for _suffix, _type in _PAGE_TYPES.items():
+    mimetypes.add_type(_type, _suffix)
 
 
 def is_loopback(host: str) -> bool:

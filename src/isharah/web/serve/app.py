@@ -1,11 +1,10 @@
 """The routes."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
-from shutil import copyfileobj
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from fastapi import FastAPI, File, Form, HTTPException, Request, UploadFile, WebSocket
@@ -24,6 +23,8 @@ from isharah.web import STATIC
 from isharah.web.serve.batcher import Batcher
 from isharah.web.serve.guard import Guard, Limits
 from isharah.web.serve.live import Live
+from isharah.web.serve.places import Places
+from isharah.web.serve.uploads import in_thread, private_path, remove_leftovers, save, unless_abandoned
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -53,7 +54,7 @@ class Answer(BaseModel):
 
 
 class Health(BaseModel):
-    status: str
+    status: str = Field(description="ok, or busy while the queue is full.")
     model: str
     reads: str = Field(description="keypoints (and so video too), video, or glosses.")
     translates: bool
@@ -63,10 +64,11 @@ class Health(BaseModel):
 def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     batcher, live = Batcher(model), Live(model, limits.cameras)
     reads = "glosses" if model.settings.reads_glosses else "video" if model.inputs.reads_video else "keypoints"
-    decoding, waiting = asyncio.Semaphore(limits.cameras), set[int]()
+    decoding, queue, videos = asyncio.Semaphore(limits.cameras), Places(limits.queue), Places(limits.videos)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        remove_leftovers()
         task = asyncio.create_task(batcher.run())
         yield
         task.cancel()
@@ -87,47 +89,57 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     @app.get("/health", summary="What the server runs, and its limits")
     async def health() -> Health:
         return Health(
-            status="ok", model=model.run.info.recipe.model, reads=reads, translates=model.translates, limits=limits
+            status="busy" if queue.are_full else "ok",
+            model=model.run.info.recipe.model,
+            reads=reads,
+            translates=model.translates,
+            limits=limits,
         )
 
-    refusals = {413: "The upload is too large or too long.", 422: "It can't be read.", 429: "The queue is full."}
+    refusals = {
+        408: "The upload stalled.",
+        413: "The upload is too large or too long.",
+        422: "It can't be read.",
+        429: "The queue is full.",
+    }
 
     @app.post(
         "/predict", summary="Read one clip", responses={code: {"description": why} for code, why in refusals.items()}
     )
     async def predict(
+        request: Request,
         file: Annotated[UploadFile | None, File(description="A video, .npy or .pose. It is not kept.")] = None,
         fps: Annotated[float | None, Form(gt=0, le=1_000, description="For a file that states none.")] = None,
         gloss: Annotated[str | None, Form(description="In place of a file, for a model that reads glosses.")] = None,
     ) -> Answer:
+        return _answer(await unless_abandoned(request, read(file, fps, gloss)))
+
+    async def read(file: UploadFile | None, fps: float | None, gloss: str | None) -> Prediction:
         if reads == "glosses" and (file or gloss is not None):
             glosses = split_glosses(decode(await file.read(_TEXT_BYTES), "The upload") if file else gloss or "")
             if len(glosses) > MOST_GLOSSES:
                 raise HTTPException(413, f"A sentence may have {MOST_GLOSSES} glosses.")
-            return _answer(await batcher.predict(glosses))
+            return await batcher.predict(glosses)
         if not file:
             raise InputError("Send a video or keypoint file in the form field 'file'.")
         suffix = ".npy" if file.file.read(6) == b"\x93NUMPY" else Path(file.filename or "").suffix.lower()
-        with tempfile.TemporaryDirectory(prefix="isharah-upload-") as folder:
-            path = Path(folder, "upload" + (suffix if suffix in KEYPOINT_SUFFIXES else ""))
+        with private_path(suffix if suffix in KEYPOINT_SUFFIXES else "") as path:
             try:
                 if path.suffix:
-                    return _answer(await batcher.predict(read_poses(file.file, path, fps)))
-                if len(waiting) >= limits.videos:
+                    return await batcher.predict(read_poses(file.file, path, fps))
+                if videos.are_full:
                     raise HTTPException(429, f"{limits.videos} videos are already waiting.", {"retry-after": "5"})
-                waiting.add(id(file))
-                await asyncio.to_thread(check_video, file.file, path)
-                async with decoding:
-                    return _answer(await asyncio.to_thread(model.predict, path, fps=fps))
+                with videos.take():
+                    await in_thread(partial(check_video, file.file, path))
+                    async with decoding:
+                        return await in_thread(partial(model.predict, path, fps=fps))
             except InputError as error:  # the server's own paths are no business of its clients
                 raise InputError(
                     str(error).replace(str(path), "The upload").replace(str(model.run.path), "the model")
                 ) from None
-            finally:
-                waiting.discard(id(file))
 
     def read_poses(upload: BinaryIO, path: Path, fps: float | None) -> Poses:
-        _save(upload, path)
+        save(upload, path)
         poses = model.reader.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
         check_length(len(poses), poses.fps)
         assert isinstance(poses, Poses)
@@ -136,7 +148,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     def check_video(upload: BinaryIO, path: Path) -> None:
         from isharah.media.video import probe
 
-        _save(upload, path)
+        save(upload, path)
         video = probe(Video(str(path)))
         check_length(video.frames or 0, video.fps)
 
@@ -154,13 +166,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         app.add_route(route, FileResponse(_PAGES / page), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
     app.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/pages", StaticFiles(directory=_PAGES))
-    return Guard(app, limits, token)
-
-
-def _save(upload: BinaryIO, path: Path) -> None:
-    upload.seek(0)
-    with path.open("wb") as file:
-        copyfileobj(upload, file)
+    return Guard(app, limits, token, queue)
 
 
 def _answer(prediction: Prediction) -> Answer:

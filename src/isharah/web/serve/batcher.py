@@ -27,6 +27,7 @@ class Batcher:
         while True:
             jobs = [await self._waiting.get()]
             jobs += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+            jobs = [(clip, answer) for clip, answer in jobs if not answer.cancelled()]
             results = await asyncio.to_thread(self._read, [clip for clip, _ in jobs])
             for (_, answer), result in zip(jobs, results, strict=True):
                 if not answer.cancelled():

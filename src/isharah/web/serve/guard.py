@@ -1,6 +1,7 @@
-"""Who may ask, and how much. Everything here is decided before a request's body is read."""
+"""Who may ask, and how much. Whatever can be is decided before a request's body is read."""
 
 import secrets
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from fastapi import HTTPException
@@ -12,8 +13,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from isharah.core.launch import own_cores
 from isharah.core.text import counted
 from isharah.web.hosting import SAFETY_HEADERS, is_cross_site, is_loopback
+from isharah.web.serve.places import Places
 
 _COOKIE = "isharah-token"
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
 
 @dataclass(frozen=True)
@@ -26,19 +29,23 @@ class Limits:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, limits: Limits, token: str | None) -> None:
-        self.app, self.limits, self.token = app, limits, token
-        self._posts = 0
+    def __init__(self, app: ASGIApp, limits: Limits, token: str | None, queue: Places) -> None:
+        self.app, self.limits, self.token, self._queue = app, limits, token, queue
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         received, is_post = 0, scope.get("method") == "POST"
+        is_uploading = is_post
 
         async def within_limit() -> Message:
             """A chunked upload states no length."""
-            nonlocal received
-            message = await receive()
+            nonlocal received, is_uploading
+            try:
+                message = await (place.receive(receive) if place and is_uploading else receive())
+            except TimeoutError:
+                raise HTTPException(408, "The upload stalled. Send it again.", {"connection": "close"}) from None
+            is_uploading = message.get("more_body", False)
             received += len(message.get("body", b""))
             if received > self.limits.megabytes * 1e6:
                 raise HTTPException(413, self._too_large)
@@ -53,11 +60,8 @@ class Guard:
             return await (
                 refusal(scope, receive, with_headers) if scope["type"] == "http" else send({"type": "websocket.close"})
             )
-        self._posts += is_post
-        try:
+        with self._queue.take() if is_post else nullcontext() as place:
             return await self.app(scope, within_limit, with_headers)
-        finally:
-            self._posts -= is_post
 
     @property
     def _too_large(self) -> str:
@@ -71,6 +75,8 @@ class Guard:
             return refuse(403, "Pages of other sites may not use this server.")
         if not self.token and not is_loopback(request.url.hostname or ""):  # another site's name may point here
             return refuse(403, "Under any name but localhost, the server needs a token. Set ISHARAH_TOKEN.")
+        if not self.token and any(name in request.headers for name in _PROXY_HEADERS):  # which may say localhost
+            return refuse(403, "Behind a proxy, the server needs a token. Set ISHARAH_TOKEN.")
         if self.token and request.url.path == "/" and self._is_token(request.query_params.get("token")):
             welcome = RedirectResponse("./", 303)  # which takes the token out of the address bar
             welcome.set_cookie(_COOKIE, self.token, httponly=True, samesite="lax", secure=request.url.scheme == "https")
@@ -80,7 +86,7 @@ class Guard:
             return refuse(401, "Send the header 'Authorization: Bearer TOKEN'.", {"www-authenticate": "Bearer"})
         if int(request.headers.get("content-length", 0)) > self.limits.megabytes * 1e6:
             return refuse(413, self._too_large)
-        if is_post and self._posts >= self.limits.queue:
+        if is_post and self._queue.are_full:
             return refuse(
                 429, f"The queue is full, with {counted(self.limits.queue, 'request')}.", {"retry-after": "1"}
             )

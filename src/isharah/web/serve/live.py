@@ -18,6 +18,7 @@ from PIL import Image
 from isharah.core.errors import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import USUAL_FPS, Poses
+from isharah.web.serve.places import Place, Places
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -25,31 +26,34 @@ if TYPE_CHECKING:
 _TIME = struct.Struct("<d")
 _MOST_PIXELS = 1920 * 1920
 _PENDING_EVERY = 0.5  # seconds between readings of the sentence in progress
-_IDLE = 60  # seconds without a frame, after which the place is given up
-_BAD_INPUT, _BUSY = 1007, 1013  # WebSocket close codes
+_LONGEST_SEND = 10  # seconds; an answer waits only if the client has long stopped reading them
+_BAD_INPUT, _STALLED, _BUSY = 1007, 1008, 1013  # WebSocket close codes
 
 
 class Live:
     def __init__(self, model: "Model", cameras: int) -> None:
-        self.model, self._free = model, cameras
+        self.model, self._places = model, Places(cameras)
 
     async def serve(self, socket: WebSocket) -> None:
         await socket.accept()
-        if not self._free:
+        if self._places.are_full:
             return await socket.close(_BUSY, "Too many cameras are connected.")
-        self._free -= 1
-        try:
-            with suppress(WebSocketDisconnect, TimeoutError):
-                captions = await asyncio.to_thread(_Captions, self.model)
-                await socket.send_json({"edges": [(a, b, ISHARAH86.points[a][0]) for a, b in ISHARAH86.edges]})
-                while (message := await asyncio.wait_for(socket.receive(), _IDLE))["type"] == "websocket.receive":
-                    answer = await asyncio.to_thread(captions.answer, message.get("bytes") or b"")
-                    await socket.send_text(msgspec.json.encode(answer).decode())
-        except InputError as error:
-            cause = str(error).replace(str(self.model.run.path), "the model")
-            await socket.close(_BAD_INPUT, cause.encode()[:120].decode(errors="ignore"))
-        finally:
-            self._free += 1
+        with suppress(WebSocketDisconnect):
+            try:
+                with self._places.take() as place:
+                    await self._caption(socket, place)
+            except TimeoutError:
+                await socket.close(_STALLED, "The camera stalled. Start it again.")
+            except InputError as error:
+                cause = str(error).replace(str(self.model.run.path), "the model")
+                await socket.close(_BAD_INPUT, cause.encode()[:120].decode(errors="ignore"))
+
+    async def _caption(self, socket: WebSocket, place: Place) -> None:
+        captions = await asyncio.to_thread(_Captions, self.model)
+        await socket.send_json({"edges": [(a, b, ISHARAH86.points[a][0]) for a, b in ISHARAH86.edges]})
+        while (message := await place.receive(socket.receive))["type"] == "websocket.receive":
+            answer = await asyncio.to_thread(captions.answer, message.get("bytes") or b"")
+            await asyncio.wait_for(socket.send_text(msgspec.json.encode(answer).decode()), _LONGEST_SEND)
 
 
 class _Captions:
