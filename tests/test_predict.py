@@ -102,10 +102,12 @@ def test_a_sentence_list_shows_in_the_signature(model, dataset, rows, tmp_path, 
 def test_a_submission_has_every_original_id(model, clip, tmp_path, cli):
     (tmp_path / "SI").mkdir()
     (tmp_path / "SI/SI_test.txt").write_text("id|gloss\n1| \n2| \n")
-    (tmp_path / "test.pkl").write_bytes(pickle.dumps({2: {"keypoints": np.nan_to_num(clip)}}))
-    cli("import", tmp_path, tmp_path / "dataset", "--poses", tmp_path / "test.pkl")
-    done = cli("predict", model.run.path, tmp_path / "dataset", "--out", tmp_path / "test.zip")
-    assert "1 clip with no keypoints" in done.err
+    clips = {2: {"keypoints": np.nan_to_num(clip)}, 1: {"keypoints": np.nan_to_num(without(clip, *ISHARAH86.hands))}}
+    for count, status in ((1, 2), (2, 0)):
+        (tmp_path / "test.pkl").write_bytes(pickle.dumps(dict(list(clips.items())[:count])))
+        cli("import", tmp_path, tmp_path / f"dataset{count}", "--poses", tmp_path / "test.pkl")
+        done = cli("predict", model.run.path, tmp_path / f"dataset{count}", "--out", tmp_path / "test.zip")
+        assert (done.status, "no keypoints for 1 of the 2 test clips" in done.err) == (status, bool(status))
     with zipfile.ZipFile(tmp_path / "test.zip") as archive:
         assert archive.namelist() == ["test.csv"]
         assert archive.read("test.csv").decode() == f"id,gloss\n1,\n2,{' '.join(SENTENCE)}\n"
@@ -145,3 +147,8 @@ def test_damaged_weights_are_named(model, tmp_path):
     (run / "model.safetensors").write_bytes(model.run.weights_file.read_bytes()[:-9])
     with pytest.raises(InputError, match=r"model\.safetensors is damaged"):
         isharah.load_model(run)
+
+
+def test_no_inputs_is_a_mistake(model):
+    with pytest.raises(InputError, match="at least one file"):
+        isharah.predict(model, [])

@@ -6,7 +6,7 @@ from isharah.datasets.dataset import Protocol
 
 
 def clip(value, frames=30):
-    return np.full((frames, 42, 2), float(value))
+    return np.random.default_rng(value).random((frames, 42, 2)) + 1
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_BLOCK = 1024  # frames
+
 
 class Extent(NamedTuple):
     """Frames of a recording, be that video or keypoints."""
@@ -19,10 +21,18 @@ class Extent(NamedTuple):
 
 
 class Extents:
-    def __init__(self, extents: Iterable[Extent]) -> None:
-        self._by_recording = defaultdict(list)
-        for extent in extents:
-            self._by_recording[extent.recording].append(extent)
+    """Finds those that an extent repeats, looking only at its own stretch of its own recording."""
 
-    def repeat_any(self, extents: Iterable[Extent]) -> bool:
-        return any(extent.repeats(own) for extent in extents for own in self._by_recording.get(extent.recording, ()))
+    def __init__(self, extents: Iterable[Extent]) -> None:
+        self._by_block = defaultdict(list)
+        for extent in extents:
+            for block in _blocks(extent):
+                self._by_block[block].append(extent)
+
+    def repeated_by(self, extents: Iterable[Extent]) -> set[Extent]:
+        near = ((extent, own) for extent in extents for at in _blocks(extent) for own in self._by_block.get(at, ()))
+        return {own for extent, own in near if extent.repeats(own)}
+
+
+def _blocks(extent: Extent) -> list[tuple[str, int]]:
+    return [(extent.recording, at) for at in range(extent.first // _BLOCK, extent.end // _BLOCK + 1)]

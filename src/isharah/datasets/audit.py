@@ -11,8 +11,10 @@ import msgspec
 from isharah.core.files import StrPath
 from isharah.core.records import Sample
 from isharah.core.text import counted, spelling_key, steps_needed
+from isharah.datasets.copies import copies_within, groups_of
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.datasets.keypoints import POOR_HANDS
+from isharah.datasets.originals import CHANGED, lost_videos
 from isharah.datasets.protocols import IDENTITIES, Identity, shared
 from isharah.metrics.wer import folded
 
@@ -21,7 +23,7 @@ _LEVELS = ("error", "warning", "note")
 
 
 class Finding(msgspec.Struct, frozen=True):
-    level: Literal["error", "warning", "note"]  # an error is a protocol that breaks its word
+    level: Literal["error", "warning", "note"]  # an error is a protocol that breaks its word, or a clip that is lost
     check: str
     message: str
     items: list[str] = []  # all the ids, signers or glosses concerned
@@ -36,11 +38,12 @@ class Audit(msgspec.Struct, frozen=True):
 
 
 def audit(dataset: StrPath | Dataset) -> Audit:
-    """Check every protocol, clip and label. `passed` is false if a protocol fails to keep apart what it says."""
+    """Check every protocol, clip and label. `passed` is false if a protocol leaks or a clip's video is lost."""
     dataset = load_dataset(dataset)
     protocols = {name: dataset.protocol(name) for name in dataset.protocols}
-    copies = _copies(dataset)
-    findings = [*_crossings(protocols), *_media(dataset, copies), *_spellings(dataset)]
+    copies = copies_within(dataset)
+    findings = [*_crossings(protocols), *_videos(dataset), *_media(dataset, groups_of(copies, copies))]
+    findings += _spellings(dataset)
     for name, protocol in protocols.items():
         splits = {split: dataset.pick(ids) for split, ids in protocol.splits.items()}
         findings += [*_leaks(name, protocol, splits, copies), *_coverage(name, splits)]
@@ -48,23 +51,25 @@ def audit(dataset: StrPath | Dataset) -> Audit:
     return Audit(all(finding.level != "error" for finding in findings), findings)
 
 
-def _copies(dataset: Dataset) -> list[list[str]]:
-    """Groups of ids whose video or keypoints are the same."""
-    clips = sorted((extent, sample.id) for sample in dataset.samples.values() for extent in dataset.extents(sample))
-    groups: list[list[str]] = []
-    leader = None
-    for extent, sample_id in clips:
-        if leader is None or not extent.repeats(leader):
-            groups.append([])
-            leader = extent
-        groups[-1].append(sample_id)
-    return [list(ids) for ids in sorted({tuple(sorted(set(ids))) for ids in groups}) if len(ids) > 1]
+def _videos(dataset: Dataset) -> Iterator[Finding]:
+    lost = lost_videos(dataset, dataset.samples.values())
+    stores = [dataset.keypoints, *dataset.frame_caches()] if lost else []
+    changed = [name for name, fault in lost.items() if fault == CHANGED]
+    missing = [name for name, fault in lost.items() if fault != CHANGED]
+    if changed:
+        yield Finding("error", "changed_video", f"{counted(len(changed), 'clip')} whose video has changed", changed)
+    if gone := [name for name in missing if not any(name in store for store in stores)]:
+        yield Finding("error", "missing_video", f"{counted(len(gone), 'clip')} whose video is missing", gone)
+    if stored := [name for name in missing if any(name in store for store in stores)]:
+        message = f"{counted(len(stored), 'clip')} whose video is missing, though its keypoints or frames are stored"
+        yield Finding("warning", "missing_video", message, stored)
 
 
 def _leaks(
-    name: str, protocol: Protocol, splits: Mapping[str, list[Sample]], copies: list[list[str]]
+    name: str, protocol: Protocol, splits: Mapping[str, list[Sample]], copies: Mapping[str, set[str]]
 ) -> Iterator[Finding]:
-    group = {each: " = ".join(ids[:10]) for ids in copies for each in ids}
+    groups = groups_of(copies, (sample.id for samples in splits.values() for sample in samples))
+    group = {each: " = ".join(ids[:10]) for ids in groups for each in ids}
     identities: dict[str, Identity] = {
         "clip": lambda sample: sample.id,
         "recording": lambda sample: group.get(sample.id),
@@ -118,7 +123,7 @@ def _media(dataset: Dataset, copies: list[list[str]]) -> Iterator[Finding]:
     short = [each.id for each in samples if _is_too_short(each, frames[each.id])]
     lost = [each for each, entry in dataset.keypoints.items() if entry.any_hand < POOR_HANDS]
     for check, items, noun, fault in (
-        ("duplicate_media", same, "group", "of clips with the same video or keypoints"),
+        ("duplicate_media", same, "group", "of clips with the same or nearly the same video or keypoints"),
         ("conflicting_labels", conflicting, "group", "of such copies with different glosses"),
         ("no_media", bare, "clip", "with neither keypoints nor video"),
         ("too_short", short, "clip", f"too short for the label, with under {_FRAMES_PER_STEP} frames a gloss"),

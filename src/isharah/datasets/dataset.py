@@ -90,6 +90,17 @@ class Dataset:
         videos = {sample.id: sample.video for sample in self.samples.values() if sample.video}
         return FrameCache(self.path / "cache" / f"frames-{side}", side, videos)
 
+    def frame_caches(self) -> list[FrameCache]:
+        """Those that have been made, the smallest frames first."""
+        sides = (folder.name.removeprefix("frames-") for folder in (self.path / "cache").glob("frames-*"))
+        return [self.frames(side) for side in sorted(map(int, filter(str.isdecimal, sides)))]
+
+    @property
+    def files(self) -> list[Path]:
+        """What no output may replace, beside the parts that every dataset has: its protocols and its videos."""
+        videos = {sample.video.path for sample in self.samples.values() if sample.video}
+        return [*map(self._protocol_file, self.protocols), *map(Path, videos)]
+
     @property
     def protocols(self) -> list[str]:
         return sorted(path.stem for path in (self.path / "protocols").glob("[!.]*.json"))

@@ -1,12 +1,16 @@
 """The run folder: a model with all that it needs, and a record of what trained it."""
 
 import re
+import shutil
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import torch
+import xxhash
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -17,6 +21,7 @@ from isharah.core.files import Stored, StrPath, atomic, read_stored, write_file,
 from isharah.core.layouts import Layout
 from isharah.core.log import log
 from isharah.core.text import Glosses
+from isharah.datasets.sketches import Sketch
 from isharah.inference.signs import UNCALIBRATED, Calibration
 from isharah.inference.timing import Looks
 from isharah.models import ISHARAH_2000, find_preset
@@ -27,8 +32,10 @@ from isharah.models.translator import Language
 MARKER = "run.json"
 _SEEN, _WEIGHTS, _CHECKPOINT = "seen.json", "model.safetensors", "checkpoint.safetensors"
 _LANGUAGE, _LOOKS, _CARD = "language", "looks.safetensors", "README.md"
+_NEW_CARD = "README.new.md"  # where the card goes when the user has written their own
+_PREVIOUS = ".previous"  # the finished run that this one replaces, until this one has finished too
 _LOGS = ("metrics.jsonl", "tensorboard", "dev.csv", "test.csv")
-CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, _LANGUAGE, _LOOKS, _CARD, *_LOGS)
+CONTENTS = (MARKER, _SEEN, _WEIGHTS, _CHECKPOINT, _LANGUAGE, _LOOKS, _CARD, _NEW_CARD, *_LOGS)
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +60,7 @@ class RunInfo(Stored, frozen=True, kw_only=True):
     has_glosses: bool = True  # false for a translator that learnt from text alone; its vocabulary is then words
     signs_move: bool = False  # whether its training clips showed movement, so that a still clip holds no signing
     calibration: Calibration = UNCALIBRATED  # of confidences, fitted on dev
+    card: str | None = None  # a digest of the model card as it was written, to tell whether it has been edited
 
     @property
     def settings(self) -> Settings:
@@ -73,6 +81,10 @@ class Seen(Stored, frozen=True):
     extents: set[Extent]
     sentences: set[Glosses]
     translations: set[tuple[Glosses, str]] = set()
+    sketches: list[Sketch] = []
+    dev_extents: set[Extent] = set()  # of the clips that chose the weights
+    dev_sketches: list[Sketch] = []
+    complete: bool = False  # false if one of those runs is from before sketches and dev clips were kept
 
 
 class Run:
@@ -86,11 +98,20 @@ class Run:
 
     @classmethod
     def create(cls, path: Path, info: RunInfo, seen: Seen, language: Language | None) -> "Run":
+        """A run that is there already hands on any card that the user has edited."""
+        old = None
+        with suppress(InputError):
+            old = cls(path).info
         with atomic(path) as draft:
             write_stored(draft / MARKER, info)
             write_stored(draft / _SEEN, seen, indent=-1)
             if language:
                 language.save(draft / _LANGUAGE)
+            for card in (path / _CARD, path / _NEW_CARD):
+                if card.is_file() and _card_digest(card.read_bytes()) != (old and old.card):
+                    shutil.copy2(card, draft)
+            if old and old.outcome:
+                shutil.copytree(path, draft / _PREVIOUS, ignore=shutil.ignore_patterns(".*"))
         return cls(path)
 
     def seen(self) -> Seen:
@@ -107,13 +128,21 @@ class Run:
         )
 
     def finish(self, info: RunInfo, looks: Looks | None, card: str) -> None:
-        if not (self.path / _CARD).exists():
-            write_file(self.path / _CARD, card)
+        digest = _card_digest(card.encode())
+        files = (self.path / name for name in (_CARD, _NEW_CARD))
+        if file := next(
+            (each for each in files if not each.exists() or _card_digest(each.read_bytes()) == digest), None
+        ):
+            write_file(file, card)
+        if file != self.path / _CARD:
+            beside = f" This training's card is {file}." if file else ""
+            log.warning(f"Kept {self.path / _CARD}, which may have your edits and describe earlier weights.{beside}")
         if looks:
             write_tensors(self.path / _LOOKS, {name: torch.from_numpy(each) for name, each in looks._asdict().items()})
-        self.info = info
+        self.info = msgspec.structs.replace(info, card=digest)
         write_stored(self.path / MARKER, self.info)
         self.checkpoint_file.unlink(missing_ok=True)
+        shutil.rmtree(self.path / _PREVIOUS, ignore_errors=True)
 
     def load_network(self) -> Recogniser:
         if not self.weights_file.is_file():
@@ -124,6 +153,28 @@ class Run:
         except RuntimeError:
             raise InputError(f"{self.weights_file} doesn't fit the model that {MARKER} describes.") from None
         return network.eval()
+
+
+@contextmanager
+def restoring(path: Path) -> Iterator[None]:
+    """Put back the run that a training replaced, if that fails before it has saved anything to resume from."""
+    previous = path / _PREVIOUS
+    try:
+        yield
+    except BaseException:
+        if previous.is_dir() and not (path / _CHECKPOINT).exists() and not Run(path).info.outcome:
+            with atomic(path) as draft:
+                shutil.copytree(previous, draft)
+                for card in (path / _CARD, path / _NEW_CARD):  # which may have been edited since
+                    if card.is_file():
+                        shutil.copy2(card, draft)
+            shutil.rmtree(previous)
+            log.info(f"{path} holds the earlier run again.")
+        raise
+
+
+def _card_digest(content: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(content.replace(b"\r\n", b"\n"))  # git may change the line ends
 
 
 def find_run(name: StrPath, hub: bool) -> Run:

@@ -6,12 +6,13 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some
-from isharah.core.extents import Extents
 from isharah.core.log import log
 from isharah.core.records import LABELS, Clip, Sample
+from isharah.datasets.copies import KINDS, copied_by
 from isharah.datasets.dataset import Dataset, Store
 from isharah.datasets.glosses import GlossStore
 from isharah.datasets.keypoints import KeypointStore
+from isharah.datasets.traces import Kind
 from isharah.models.settings import Settings
 from isharah.models.words import words_as_labels
 
@@ -60,7 +61,17 @@ def trainable(
     samples = labelled_and_stored(store, samples, settings, "training")
     if isinstance(store, KeypointStore):
         samples = keep(samples, lambda sample: store[sample.id].any_hand, "show no hands")
-    reserved = Extents(extent for sample in held_out for extent in dataset.extents(sample))
-    return keep(
-        samples, lambda sample: not reserved.repeat_any(dataset.extents(sample)), "are copies of dev or test clips"
-    )
+    return without_copies(dataset, samples, held_out, settings, "training")
+
+
+def without_copies(
+    dataset: Dataset, samples: Sequence[Sample], held_out: Sequence[Sample], settings: Settings, kind: str
+) -> list[Sample]:
+    copies = copied_by(dataset, samples, held_out, kinds_for(settings))
+    fault = f"are copies of {'dev or test' if kind == 'training' else 'test'} clips"
+    return keep(samples, lambda sample: sample.id not in copies, fault, kind)
+
+
+def kinds_for(settings: Settings) -> tuple[Kind, ...]:
+    """What near copies are sought in. A model that reads glosses learns nothing of a clip's looks."""
+    return () if settings.reads_glosses else KINDS

@@ -28,6 +28,7 @@ from isharah.models.recogniser import Recogniser, Sentence
 from isharah.models.settings import DataSize, Settings
 from isharah.models.translator import PIECE_ROWS, Translator
 from isharah.training.examples import keep, stored_clips, with_classes
+from isharah.training.seen import data_digest, seen_by, with_clips
 
 _SAMPLED = 24  # clips
 
@@ -82,16 +83,12 @@ def prepare_run(
         train, dev = _of_usable_length(outline, settings, fps, store, train, dev)
 
     start = init.load_network() if init else None
-    clips = [
-        [(store[each.id].digest, store[each.id].fps, each.gloss, *[each.text] * bool(preset.language)) for each in part]
-        for part in (train, dev)
-    ]
     recipe = Recipe(
         model=request.model,
         settings=msgspec.to_builtins(settings),
         minutes=request.minutes,
         seed=request.seed,
-        data=xxhash.xxh3_128_hexdigest(msgspec.json.encode([layout.points if layout else None, clips])),
+        data=data_digest(store, train, dev, bool(preset.language)),
         init=xxhash.xxh3_128_hexdigest(init.weights_file.read_bytes()) if init else None,
     )
     run = _resumable(path, recipe) if (path / MARKER).exists() and not force else None
@@ -117,8 +114,8 @@ def prepare_run(
     if run is None or not (run.info.outcome or run.checkpoint_file.exists()):
         _carry_over(start, init.info, network, info) if init and start else network.load_pretrained()
     if run is None:
-        seen = init.seen() if init else Seen(set(), set())
-        seen.extents.update(extent for sample in train for extent in dataset.identity(sample))
+        earlier = seen_by(init, dataset) if init else Seen(set(), set(), complete=True)
+        seen = with_clips(earlier, dataset, train, dev, settings)
         seen.sentences.update(sample.gloss for sample in train)
         seen.translations.update((sample.gloss, str(sample.text)) for sample in train if language)
         run = Run.create(path, info, seen, language)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import xxhash
 
 from isharah.core.errors import InputError
-from isharah.core.extents import Extents
 from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
 from isharah.core.log import log, track
 from isharah.core.records import Doubt, Sample
+from isharah.datasets.copies import copies_among
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.formats.table import format_csv
 from isharah.inference.checking import check_clips, describe
@@ -36,18 +36,23 @@ def check(
     A model remembers the labels that trained it. So the clips that trained `run` are dealt into `folds`,
     and each fold is checked by a model trained as `run` was, on the dataset's other clips.
     """
+    dataset = load_dataset(dataset)
     if out:
         output_format(Path(out), [".csv"])
-        refuse_overwrite(Path(out), force)
+        refuse_overwrite(Path(out), force, inputs=dataset.files)
     if folds < 2:
         raise InputError(f"--folds must be 2 or more, not {folds}.")
-    dataset, model = load_dataset(dataset), open_model(run)
+    model = open_model(run)
+
+    from isharah.training.seen import seen_by
+
     store, samples = labelled_clips(model, dataset, protocol, split)
-    trained = Extents(model.run.seen().extents)
+    known = seen_by(model.run, dataset)
+    trained = {sample.id for sample in copies_among(dataset, samples, known.extents, known.sketches)}
     groups: list[list[Sample]] = [[] for _ in range(folds + 1)]
     # Dealing them out in order of label leaves each sentence with takes to learn from.
     for at, sample in enumerate(sorted(samples, key=lambda each: (each.gloss, each.signer or ""))):
-        groups[1 + at % folds if trained.repeat_any(dataset.identity(sample)) else 0].append(sample)
+        groups[1 + at % folds if sample.id in trained else 0].append(sample)
     if seen := len(samples) - len(groups[0]):
         log.info(
             f"{seen:,} of the clips trained {model.run.path}, so {folds} other models will be trained to check them."

@@ -38,16 +38,21 @@ def evaluate(
     video: bool = False,
     force: bool = False,
 ) -> Score | TextScore:
-    """Predict a split and score its glosses or, for a translator, its text. One that trained the run is refused.
+    """Predict a split and score its glosses or, for a translator, its text.
 
+    Copies of the clips that trained the run are refused, and so, as test, are those that chose its weights.
     `html` is where to write an error report, which shows signers' video only if `video` is true.
     """
-    check_report_options(html, video, force, inputs=[sentences])
     dataset = load_dataset(dataset)
+    check_report_options(html, video, force, inputs=[sentences, *dataset.files])
     dataset.split(split, protocol)  # torch takes seconds, so mistakes are caught before it
     listed = read_sentences(Path(sentences)) if sentences else None
     model = open_model(run)
-    truth, seen = Reference(dataset, protocol, split, cleanup, model.translates, tokenize, rouge), model.run.seen()
+
+    from isharah.training.seen import seen_by
+
+    truth = Reference(dataset, protocol, split, cleanup, model.translates, tokenize, rouge)
+    seen = seen_by(model.run, dataset)
     predictions = predict_samples(model, dataset, truth.samples, split, listed, seen)
     outputs = {str(each.id): Sample(str(each.id), tuple(each.glosses), each.text) for each in predictions}
     results = truth.judge(outputs)

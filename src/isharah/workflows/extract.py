@@ -16,6 +16,7 @@ from isharah.core.records import Poses, Sample, Video
 from isharah.core.text import clean
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
 from isharah.datasets.keypoints import POOR_HANDS, Entry, describe
+from isharah.datasets.originals import lost_videos
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.table import TABLE_SUFFIXES
 from isharah.workflows.tracking import source_note, track_videos
@@ -96,11 +97,13 @@ def extract_samples(
 ) -> Extraction:
     """Track those of `samples` that lack keypoints. `folder` is for previews."""
     store, layout = dataset.keypoints, dataset.keypoints.layout or ISHARAH86
-    videos = {sample.id: sample.video for sample in samples if sample.video}
+    lost = lost_videos(dataset, samples)
+    failed = {name: f"Clip {name}: {dataset.samples[name].video} {fault}." for name, fault in lost.items()}
+    videos = {sample.id: sample.video for sample in samples if sample.video and sample.id not in lost}
     files = {name: folder / f"{quote(name, safe=' ')}.preview.mp4" for name in videos} if folder else {}
     previews = {name: file for name, file in files.items() if not file.exists()}
     due = {name: video for name, video in videos.items() if name not in store or name in previews}
-    failed, unsaved, saved = {}, [], time.monotonic()
+    unsaved, saved = [], time.monotonic()
     try:
         for name, result in track_videos(due, weights, previews=previews):
             if isinstance(result, InputError):
@@ -135,7 +138,7 @@ def _into_files(clips: dict[str, Path], out: Path, preview: bool, weights: Path 
                 entries[name] = describe(poses.as_layout(ISHARAH86), ISHARAH86, poses.fps)
         except InputError as error:
             failed[name] = f"{error}. Replace it with --force."
-    return _summary(entries, ISHARAH86.hands, len(clips) - len(due), failed)
+    return _summary(entries, ISHARAH86.hands, len(entries.keys() - due.keys()), failed)
 
 
 def _summary(entries: dict[str, Entry], hands: list[str], kept: int, failed: dict[str, str]) -> Extraction:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, about, raise_all, some
-from isharah.core.extents import Extents
 from isharah.core.files import StrPath, refuse_overwrite
 from isharah.core.launch import rank
 from isharah.core.log import log, track
@@ -25,6 +24,7 @@ from isharah.formats.predictions import check_destination, write_predictions
 from isharah.formats.table import TABLE_SUFFIXES
 from isharah.formats.timeline import TIMELINE_SUFFIXES
 from isharah.workflows.extract import loose_clips
+from isharah.workflows.leaks import refuse_leaks
 from isharah.workflows.stores import filled_store
 from isharah.workflows.timelines import Place, Timelines, places_of
 from isharah.workflows.tracking import track_videos
@@ -54,6 +54,8 @@ def predict(
     split is then test by default. `fps` is the frame rate of files that don't state their own.
     """
     sources = [inputs] if isinstance(inputs, str | os.PathLike | Dataset) else list(inputs)
+    if not sources:
+        raise InputError("Name a dataset, or at least one file to read.")
     datasets = [each for each in sources if isinstance(each, Dataset) or is_dataset(Path(each))]
     out = Path(out) if out else None
     if datasets and len(sources) > 1:
@@ -73,8 +75,10 @@ def predict(
         dataset = load_dataset(datasets[0])
         samples = dataset.split(split, protocol) if split else list(dataset.samples.values())
         timelines = Timelines(out, places_of(dataset, samples), force) if out and is_timeline else None
+        _spare([sentences, *dataset.files], out, timelines, force)
         model = open_model(run)
-        predictions = predict_samples(model, dataset, samples, split, listed, model.run.seen(), timed, fps)
+        predictions = predict_samples(model, dataset, samples, split, listed, None, timed, fps)
+        samples = dataset.pick(str(each.id) for each in predictions)
         if len({sample.original_id for sample in samples}) == len(samples) and not timelines:
             predictions = [replace(each, id=own.original_id) for each, own in zip(predictions, samples, strict=True)]
     elif all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
@@ -90,6 +94,7 @@ def predict(
             if out and is_timeline
             else None
         )
+        _spare([sentences, *clips.values()], out, timelines, force)
         model = open_model(run)
         by_id = {each.id: each for each in _predict_files(model, clips, fps, listed)}
         predictions = [by_id[name] for name in clips]
@@ -101,6 +106,11 @@ def predict(
         write_predictions(out, predictions, model.signature(listed), split)
         log.info(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
     return predictions
+
+
+def _spare(inputs: Sequence[object], out: Path | None, timelines: Timelines | None, force: bool) -> None:
+    for file in timelines.files if timelines else filter(None, [out]):
+        refuse_overwrite(file, force, inputs=inputs)
 
 
 def open_model(run: "StrPath | Model") -> "Model":
@@ -117,25 +127,27 @@ def predict_samples(
     samples: Sequence[Sample],
     split: str | None,
     sentences: list[str] | None,
-    seen: "Seen",
+    seen: "Seen | None" = None,
     timed: bool = False,
     fps: float | None = None,
 ) -> list[Prediction]:
+    """Every clip of a split, or none of them. With no split, clips that the model can't read are named and left out."""
     from isharah.training.evaluation import predict_stored
+    from isharah.training.seen import seen_by
 
     store = _store_for(model, dataset, samples)
-    present = [sample for sample in samples if sample.id in store]
-    trained = Extents(seen.extents if split != "train" else ())
-    if leaked := [sample.id for sample in samples if trained.repeat_any(dataset.identity(sample))]:
-        clips = f"{len(leaked):,} of the {len(samples):,} {split or 'listed'} clips"
-        fact = f"{clips} trained {model.run.path} or a run that it started from ({some(leaked, 3)})"
-        if split:
-            raise InputError(f"{fact}, so a score on them would mislead. Train on a protocol without them.")
-        log.warning(f"{fact}.")
     if absent := [sample.id for sample in samples if sample.id not in store]:
-        log.warning(f"No glosses for {counted(len(absent), 'clip')} with no {store.holds}: {some(absent)}.")
+        if split:
+            raise InputError(
+                f"{dataset.path} has no {store.holds} for {len(absent):,} of the {len(samples):,} {split} clips "
+                f"({some(absent, 20)}), which would count as errors of the model. "
+                "Import it again with what they lack, or without them."
+            )
+        log.warning(f"Left out {counted(len(absent), 'clip')} with no {store.holds}: {some(absent)}.")
+    present = [sample for sample in samples if sample.id in store]
+    refuse_leaks(model.run, seen or seen_by(model.run, dataset), dataset, present, split)
     by_id = predict_stored(model, store, [sample.id for sample in present], sentences, timed=timed, fps=fps)
-    return [by_id.get(sample.id) or Prediction([], sample.id, "" if model.translates else None) for sample in samples]
+    return [by_id[sample.id] for sample in present]
 
 
 def labelled_clips(

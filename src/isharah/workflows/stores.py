@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from isharah.core.errors import InputError
+from isharah.core.errors import InputError, raise_all
 from isharah.core.launch import own_cores, own_share
 from isharah.core.log import log, track
 from isharah.core.records import Sample, Video
@@ -12,6 +12,7 @@ from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, Store
 from isharah.datasets.frames import FrameCache, write_frames
 from isharah.datasets.glosses import GlossStore
+from isharah.datasets.originals import CHANGED, lost_videos
 from isharah.workflows.extract import extract_samples
 
 if TYPE_CHECKING:
@@ -19,13 +20,19 @@ if TYPE_CHECKING:
 
 
 def filled_store(dataset: Dataset, samples: Sequence[Sample], settings: "Settings") -> Store:
-    """The dataset's keypoints or frames. Any of `samples` that is only video so far is tracked or cached first."""
+    """The dataset's keypoints or frames. Any of `samples` that is only video so far is tracked or cached first.
+
+    A clip whose video has changed is refused. One whose video is missing is refused unless it is stored already.
+    """
     from isharah.models.settings import VideoSettings
     from isharah.training.processes import gather
 
     if settings.reads_glosses:
         return GlossStore(samples)
     store = dataset.frames(settings.stored_size) if isinstance(settings, VideoSettings) else dataset.keypoints
+    faults = lost_videos(dataset, samples)
+    lost = [each for each in samples if each.id in faults and (faults[each.id] == CHANGED or each.id not in store)]
+    raise_all(dataset.path, [f"clip {each.id}: {each.video} {faults[each.id]}." for each in lost])
     if lacking := gather([sample for sample in samples if sample.video and sample.id not in store])[0]:
         if isinstance(store, FrameCache):
             log.info(f"Caching the frames of {counted(len(lacking), 'video')} first, in {store.folder}.")
