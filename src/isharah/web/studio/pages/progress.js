@@ -54,7 +54,10 @@ function outdated({ path, purpose, codes }) {
   const text =
     purpose === "backup"
       ? t("This backup is older than a withdrawal or narrower consent of: {codes}. Update it.", values)
-      : t("This release holds signers who no longer allow “{use}”: {codes}. Make it again, and tell its users.", values);
+      : t(
+          "This release holds signers who no longer allow “{use}”: {codes}. Make it again, and tell its users.",
+          values,
+        );
   return notice(".bad", "shield", h("p", text), h("code", { dir: "ltr" }, path));
 }
 
