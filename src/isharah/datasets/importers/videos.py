@@ -19,7 +19,8 @@ def attach_videos(source: Source, root: Path | None) -> None:
     named = any(media.video for media in source.media.values())
     if root is None and not named:
         return
-    from isharah.media.video import probe, zip_clips
+    from isharah.media.stills import zip_clips
+    from isharah.media.video import probe
 
     by_id = _clips_under(root) if root and not named else {}
     zips: dict[Path, dict[str, Video]] = {}
@@ -39,6 +40,8 @@ def attach_videos(source: Source, root: Path | None) -> None:
             if len(found) > 1:
                 raise InputError(f"several clips have its name: {some(found)}")
             for video in found:
+                if (media.start, media.end) != (None, None):  # which also cut any keypoints of this video
+                    media = source.media[sample.id] = _from_first_frame(media, Path(video.path))
                 is_frames = video.member is not None or Path(video.path).is_dir()
                 pointer = replace(video, start=media.start, end=media.end, fps=source.fps if is_frames else None)
                 source.samples[sample.id] = replace(sample, video=probe(pointer))
@@ -50,8 +53,21 @@ def attach_videos(source: Source, root: Path | None) -> None:
         )
 
 
+def _from_first_frame(media: Media, video: Path) -> Media:
+    """People read times off a player, whose clock can start before the picture does."""
+    from isharah.media.video import first_frame_time
+
+    if not (delay := first_frame_time(video)):
+        return media
+    if media.end is not None and media.end <= delay:
+        raise InputError(f"the span ends before the picture of {video} starts, at {delay:g} s")
+    start, end = (None if time is None else round(max(0, time - delay), 6) for time in (media.start, media.end))
+    return media._replace(start=start, end=end)
+
+
 def _clips_under(root: Path) -> dict[str, list[Video]]:
-    from isharah.media.video import VIDEO_SUFFIXES, is_frame_folder, zip_clips
+    from isharah.media.stills import is_frame_folder, zip_clips
+    from isharah.media.video import VIDEO_SUFFIXES
 
     clips: dict[str, list[Video]] = {}
     root = root.resolve()
