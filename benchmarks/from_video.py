@@ -31,7 +31,7 @@ def decode(path: Path) -> list[av.VideoFrame]:
 def encode(path: Path, frames: list[av.VideoFrame], fps: int, size: tuple[int, int] | None = None) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", fps, {"crf": "16", "preset": "superfast", "bf": "0"})
-        stream.width, stream.height = size or (frames[0].width, frames[0].height)
+        stream.codec_context.width, stream.codec_context.height = size or (frames[0].width, frames[0].height)
         for number, frame in enumerate(frames):
             frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, fps), 0
             container.mux(stream.encode(frame))

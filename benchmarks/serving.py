@@ -42,7 +42,7 @@ def camera_file(videos: list[Path], folder: Path, empty_seconds: float = 2.5) ->
     """Each video, and after each an empty room."""
     with av.open(folder / "camera.y4m", "w") as container:
         stream = container.add_stream("rawvideo", 30)
-        stream.width, stream.height, stream.pix_fmt = 640, 480, "yuv420p"
+        stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = 640, 480, "yuv420p"
         grey = [av.VideoFrame.from_ndarray(np.full((480, 640, 3), 90, np.uint8), "rgb24")] * round(30 * empty_seconds)
         for number, frame in enumerate(frame for video in videos for frame in decode(video) + grey):
             frame = frame.reformat(640, 480, "yuv420p")

@@ -60,10 +60,13 @@ def enlarge(clip: Path, height: int, out: Path) -> Path:
     with av.open(clip) as source, av.open(out, "w") as target:
         original = source.streams.video[0]
         track = target.add_stream("libx264", original.average_rate, {"preset": "superfast", "bf": "0"})
-        track.width, track.height = round(original.width * height / original.height / 2) * 2, height
-        track.bit_rate, track.thread_count = round(16e6 * (height / 1080) ** 1.6), 1
+        track.codec_context.width, track.codec_context.height = (
+            round(original.codec_context.width * height / original.codec_context.height / 2) * 2,
+            height,
+        )
+        track.codec_context.bit_rate, track.codec_context.thread_count = round(16e6 * (height / 1080) ** 1.6), 1
         for frame in source.decode(original):
-            target.mux(track.encode(frame.reformat(track.width, height, interpolation="BICUBIC")))
+            target.mux(track.encode(frame.reformat(track.codec_context.width, height, interpolation="BICUBIC")))
         target.mux(track.encode())
     return out
 

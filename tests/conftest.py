@@ -141,8 +141,8 @@ def encode():
     def encode(path, frames, *, fps=25, times=None, codec="libx264", options=None, mux=None, prepare=None):
         with av.open(path, "w", options=mux or {}) as container:
             stream = container.add_stream(codec, fps, SETTINGS.get(codec, {}) | (options or {}))
-            stream.height, stream.width = frames[0].shape[:2]
-            stream.thread_count = 1
+            stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+            stream.codec_context.thread_count = 1
             tick = stream.codec_context.time_base = Fraction(1, 1000) if times else 1 / Fraction(fps)
             if prepare:
                 prepare(container, stream)
