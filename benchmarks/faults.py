@@ -30,12 +30,14 @@ os.environ |= {"OMP_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}  # a fork keep
 
 import isharah
 from isharah import cli
-from isharah.corpus.store import Corpus
 from isharah.datasets.synthetic import SyntheticSigners
 from isharah.formats.keypoint_file import read_keypoint_file
 from isharah.inference.run import read_tensors
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.demo import example as studio_demo
+from isharah.studio.demo import figure as studio_figure
 from isharah.training import trainer
-from isharah.workflows import extract, studio_demo, studio_figure, tracking
+from isharah.workflows import extract, tracking
 
 STORED = Path(__file__).resolve().parents[1] / "tests/stored"
 TINY = "--epochs 4 --set width=8 --set hand_width=4 --set depth=1"

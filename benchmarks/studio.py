@@ -28,13 +28,13 @@ from pathlib import Path
 import numpy as np
 from common import isharah, parser, report, workspace
 
-from isharah.corpus import consent, people
-from isharah.corpus.cache import KEYPOINTS, MOVEMENT, PREVIEW
-from isharah.corpus.sentences import add_sentences
-from isharah.corpus.store import Corpus
 from isharah.datasets.synthetic import SyntheticSigners
-from isharah.workflows.studio_demo import FPS, perform
-from isharah.workflows.studio_figure import Look, film
+from isharah.studio.corpus import consent, people
+from isharah.studio.corpus.cache import KEYPOINTS, MOVEMENT, PREVIEW
+from isharah.studio.corpus.sentences import add_sentences
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.demo.example import FPS, perform
+from isharah.studio.demo.figure import Look, film
 
 SENTENCES, CLIPS, SIGNERS, REVIEWERS = 2000, 30_000, 18, 5
 PIECE, TAKE = 2**20, 3 * 2**20  # bytes; six seconds from a browser

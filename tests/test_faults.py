@@ -12,7 +12,7 @@ import pytest
 
 import isharah
 from isharah.core.files import write_file
-from isharah.corpus.store import Corpus
+from isharah.studio.corpus.store import Corpus
 
 STORED = Path(__file__).parent / "stored"
 

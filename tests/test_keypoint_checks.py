@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 
 import isharah
 from isharah import InputError
+from isharah.apps.serve.app import create_app
+from isharah.apps.serve.guard import Limits
 from isharah.core.layouts import HANDS42, ISHARAH86, OPENPOSE67, Part, custom_layout
 from isharah.core.records import Poses
 from isharah.datasets.keypoints import digest_of
@@ -23,8 +25,6 @@ from isharah.formats.layout_file import find_layout
 from isharah.formats.npy import to_keypoints
 from isharah.formats.pose import write_pose
 from isharah.models import ISHARAH_2000, PRESETS
-from isharah.web.serve.app import create_app
-from isharah.web.serve.guard import Limits
 
 LEFT = ISHARAH86.indices("left_hand")
 FAULTS = {

@@ -25,11 +25,11 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 import isharah
+from isharah.apps.serve import app, places, server, uploads
+from isharah.apps.serve.guard import Limits
 from isharah.core.records import Video
 from isharah.media.video import read_frames
 from isharah.web.hosting import listen
-from isharah.web.serve import app, places, server, uploads
-from isharah.web.serve.guard import Limits
 
 PAGES = Path(app.__file__).with_name("pages")
 SENTENCE = ["بيت", "B", "سوال"]
@@ -244,7 +244,7 @@ __import__(sys.argv[1])
 from starlette.responses import FileResponse
 print(*(FileResponse("a" + suffix).media_type for suffix in (".js", ".css", ".html", ".json")))
 """
-    for module in ("isharah.web.serve.app", "isharah.web.studio"):
+    for module in ("isharah.apps.serve.app", "isharah.studio.server"):
         done = subprocess.run([sys.executable, "-c", script, module], capture_output=True, text=True)
         assert done.stdout == "text/javascript text/css text/html application/json\n", done.stderr
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import isharah
-from isharah.corpus.progress import status
-from isharah.corpus.store import Corpus
 from isharah.datasets.keypoints import digest_of
-from isharah.workflows.release import release
+from isharah.studio.corpus.progress import status
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.release.build import release
 
 RECOGNISED = ["انا بيت", "بيت GO", "GO انا", "انا بيت", "بيت"]
 SETTINGS = {"width": 8, "hand_width": 4, "depth": 1, "attention": 0, "learning_rate": 0.03}

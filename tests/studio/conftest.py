@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from isharah.corpus import consent, people
-from isharah.corpus.cache import KEYPOINTS
-from isharah.corpus.sentences import add_sentences
-from isharah.corpus.store import Corpus
-from isharah.corpus.uploads import send_file
 from isharah.datasets.synthetic import SyntheticSigners
-from isharah.web.studio import create_app
-from isharah.workflows import studio_demo
+from isharah.studio.corpus import consent, people
+from isharah.studio.corpus.cache import KEYPOINTS
+from isharah.studio.corpus.sentences import add_sentences
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.corpus.uploads import send_file
+from isharah.studio.demo import example as studio_demo
+from isharah.studio.server import create_app
 
 LABELS = ["I GO HOME", "YOU GO SHOP", "I SEE SHOP", "YOU SEE HOME"]
 _SEEDS = itertools.count()
@@ -68,7 +68,7 @@ class Team:
 
     def record(self, name, kind, sentences, signed=None, shift=0, **filming):
         """Send a video and do the background work on it, apart from tracking."""
-        from isharah.workflows.corpus_prepare import prepare
+        from isharah.studio.background.prepare import prepare
 
         labels = signed or [LABELS[each - 1] for each in sentences]
         keypoints = studio_demo.perform(self.language, labels, name) / 15 + shift  # into 32 pixels

@@ -10,8 +10,8 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from isharah.corpus import people
-from isharah.web.studio import managing, recording, reviewing
+from isharah.studio.corpus import people
+from isharah.studio.routes import managing, recording, reviewing
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "1", route.path.replace("{subject}", "sentences")))

@@ -7,14 +7,14 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from isharah.corpus.cache import reconcile_cache
-from isharah.corpus.progress import status
-from isharah.corpus.uploads import send_file
-from isharah.corpus.withdrawal import withdraw
-from isharah.workflows import corpus_checker
-from isharah.workflows.corpus_checker import check, learn
-from isharah.workflows.corpus_worker import prepare_next
-from isharah.workflows.studio_demo import demo_corpus, fresh_links
+from isharah.studio.background import checker as corpus_checker
+from isharah.studio.background.checker import check, learn
+from isharah.studio.background.worker import prepare_next
+from isharah.studio.corpus.cache import reconcile_cache
+from isharah.studio.corpus.progress import status
+from isharah.studio.corpus.uploads import send_file
+from isharah.studio.corpus.withdrawal import withdraw
+from isharah.studio.demo.example import demo_corpus, fresh_links
 
 
 @pytest.mark.parametrize(("filming", "warnings"), [({}, ""), ({"brightness": 40}, "dark"), ({"shift": 18}, "hands")])
@@ -60,7 +60,7 @@ def test_a_worker_never_waits_on_its_standard_input(team, studio, until, tmp_pat
     """On Windows such a wait hangs the loading of libraries. Only a pipe or a terminal can make a read wait."""
     (tmp_path / "sitecustomize.py").write_text(
         "import os, stat, sys\n"
-        "if 'isharah.workflows.corpus_worker' in sys.orig_argv:\n"
+        "if 'isharah.studio.background.worker' in sys.orig_argv:\n"
         f"    open(os.path.join({str(tmp_path)!r}, f'pipe-{{stat.S_ISFIFO(os.fstat(0).st_mode)}}'), 'w').close()\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 import isharah
-from isharah.corpus import consent, people
-from isharah.corpus.store import Corpus
-from isharah.corpus.withdrawal import withdraw
+from isharah.studio.corpus import consent, people
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.corpus.withdrawal import withdraw
+from isharah.studio.demo.example import FPS, perform
+from isharah.studio.demo.figure import SIDE, Look, draw, film
+from isharah.studio.routes.gate import PAGES
 from isharah.web import STATIC
-from isharah.web.studio.gate import PAGES
-from isharah.workflows.studio_demo import FPS, perform
-from isharah.workflows.studio_figure import SIDE, Look, draw, film
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from isharah.corpus import consent, people, uploads
-from isharah.corpus.store import Corpus
-from isharah.corpus.withdrawal import withdraw
-from isharah.workflows.corpus_worker import working
+from isharah.studio.background.worker import working
+from isharah.studio.corpus import consent, people, uploads
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.corpus.withdrawal import withdraw
 
 TABLE = "id,Text,topic,gloss,Source text,source_gloss,who\n007,أين البنك؟,bank,بنك اين,Wo ist die Bank?,BANK WO,x\n"
 
@@ -262,5 +262,7 @@ def test_a_newer_schema_is_refused(team, cli):
 
 
 def test_the_studio_and_the_corpus_commands_start_without_torch():
-    code = "import sys, isharah.cli, isharah.web.studio, isharah.workflows.release; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys, isharah.cli, isharah.studio.server, isharah.studio.release.build; sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from isharah.core.errors import InputError
-from isharah.corpus import consent, people
-from isharah.corpus.copies import outdated
-from isharah.corpus.store import Corpus
-from isharah.corpus.withdrawal import withdraw
-from isharah.workflows.release import release
+from isharah.studio.corpus import consent, people
+from isharah.studio.corpus.copies import outdated
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.corpus.withdrawal import withdraw
+from isharah.studio.release.build import release
 
 MADE = "2099-01-01 00:00:00"
 

@@ -11,17 +11,17 @@ import pytest
 
 import isharah
 from isharah.core.errors import InputError
-from isharah.corpus import consent
-from isharah.corpus.backup import backup
-from isharah.corpus.cache import KEYPOINTS
-from isharah.corpus.store import Corpus
-from isharah.corpus.uploads import send_file
-from isharah.corpus.withdrawal import withdraw
-from isharah.workflows import release as releasing
-from isharah.workflows.corpus_prepare import prepare
+from isharah.studio.background.prepare import prepare
+from isharah.studio.corpus import consent
+from isharah.studio.corpus.backup import backup
+from isharah.studio.corpus.cache import KEYPOINTS
+from isharah.studio.corpus.store import Corpus
+from isharah.studio.corpus.uploads import send_file
+from isharah.studio.corpus.withdrawal import withdraw
+from isharah.studio.release import build as releasing
 
 STALLED_RELEASE = """import sys
-from isharah.corpus.store import Corpus
+from isharah.studio.corpus.store import Corpus
 from isharah.workflows import release
 
 release._write_table = lambda _: (print("copied", flush=True), sys.stdin.read())

@@ -13,7 +13,7 @@ from isharah.core.log import log
 from isharah.core.text import counted
 
 if TYPE_CHECKING:
-    from isharah.corpus.store import Corpus
+    from isharah.studio.corpus.store import Corpus
 
 app = Typer(help="Collect, verify and release a corpus of your own.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -31,7 +31,7 @@ def init(
     json: Json = False,
 ) -> None:
     """Make an empty corpus."""
-    from isharah.corpus.store import Corpus
+    from isharah.studio.corpus.store import Corpus
 
     corpus = Corpus.create(folder, name=name, language=language, batch_size=batch_size)
     if json:
@@ -48,7 +48,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Add sentences from a spreadsheet."""
-    from isharah.corpus.sentences import add_table
+    from isharah.studio.corpus.sentences import add_table
 
     done = add_table(_open(folder), table, force=force)
     if done.ignored:
@@ -80,7 +80,7 @@ def invite(
     import segno
 
     from isharah.core.files import atomic, output_format, refuse_overwrite
-    from isharah.corpus import people
+    from isharah.studio.corpus import people
     from isharah.web.hosting import site_address
 
     corpus, details = _open(folder), people.Details(name, age, gender, hearing, phone)
@@ -110,7 +110,7 @@ def invite(
 @app.command()
 def revoke(folder: Folder, person: Annotated[str, Argument(help="A code or a name.")]) -> None:
     """Stop a person's link from working. Their work stays."""
-    from isharah.corpus import people
+    from isharah.studio.corpus import people
 
     found = people.find(corpus := _open(folder), person)
     people.revoke_link(corpus, found["id"])
@@ -120,7 +120,7 @@ def revoke(folder: Folder, person: Annotated[str, Argument(help="A code or a nam
 @app.command()
 def status(folder: Folder, json: Json = False) -> None:
     """Show progress by signer and stage."""
-    from isharah.corpus import progress
+    from isharah.studio.corpus import progress
 
     now = progress.status(corpus := _open(folder))
     _warn_of_outdated_copies(corpus)
@@ -162,7 +162,7 @@ def release(
     json: Json = False,
 ) -> None:
     """Make a dataset of the accepted clips."""
-    from isharah.workflows import release as workflow
+    from isharah.studio.release import build as workflow
 
     corpus = _open(folder)
     done = workflow.release(corpus, out, audience, isharah=isharah, unapproved=unapproved, force=force)
@@ -187,7 +187,7 @@ def withdraw(
     json: Json = False,
 ) -> None:
     """Delete a person's videos, keypoints and details for good."""
-    from isharah.corpus import people, withdrawal
+    from isharah.studio.corpus import people, withdrawal
 
     person = people.find(corpus := _open(folder), signer)
     if not yes and sys.stdin.isatty():
@@ -216,7 +216,7 @@ def backup(
     folder: Folder, out: Annotated[Path, Argument(help="The copy to make or update.")], force: Force = False
 ) -> None:
     """Copy the corpus, even while the studio runs."""
-    from isharah.corpus import backup as copying
+    from isharah.studio.corpus import backup as copying
 
     copied = copying.backup(corpus := _open(folder), out, force=force)
     _warn_of_outdated_copies(corpus)
@@ -236,8 +236,8 @@ def studio(
     workers: Annotated[int, Option(metavar="N", min=0, help="Processes that prepare videos; 0 for no such work.")] = 1,
 ) -> None:
     """Run a corpus's web app."""
-    from isharah.corpus.people import first_lead_link
-    from isharah.web.studio import serve
+    from isharah.studio.corpus.people import first_lead_link
+    from isharah.studio.server import serve
 
     def announce() -> None:
         log.info(f"The studio is at {corpus.settings['local_url']}. Stop it with Ctrl-C.")
@@ -255,8 +255,8 @@ def studio(
 def demo_studio(folder: Path, port: int, force: bool) -> None:
     import webbrowser
 
-    from isharah.web.studio import serve
-    from isharah.workflows import studio_demo
+    from isharah.studio.demo import example as studio_demo
+    from isharah.studio.server import serve
 
     def announce() -> None:
         links = studio_demo.fresh_links(corpus)
@@ -270,7 +270,7 @@ def demo_studio(folder: Path, port: int, force: bool) -> None:
 
 
 def _warn_of_outdated_copies(corpus: "Corpus") -> None:
-    from isharah.corpus import copies
+    from isharah.studio.corpus import copies
 
     for each in copies.outdated(corpus):
         path, codes = each["path"], some(each["codes"], 100)
@@ -286,6 +286,6 @@ def _warn_of_outdated_copies(corpus: "Corpus") -> None:
 
 
 def _open(folder: Path) -> "Corpus":
-    from isharah.corpus.store import Corpus
+    from isharah.studio.corpus.store import Corpus
 
     return Corpus(folder)

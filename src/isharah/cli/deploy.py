@@ -21,8 +21,8 @@ def serve(
     max_queue: Annotated[int, Option(metavar="N", help="Requests at once.")] = 64,
 ) -> None:
     """Serve an HTTP API, and a camera page with live captions."""
-    from isharah.web.serve import server
-    from isharah.web.serve.guard import Limits
+    from isharah.apps.serve import server
+    from isharah.apps.serve.guard import Limits
 
     def tell(address: str) -> None:
         log.info("Open this address for live captions. /docs describes the API, and Ctrl-C stops.")

@@ -1,4 +1,4 @@
-"""The web apps. `static` has what their pages share: base styles, elements, the camera and translation."""
+"""What the web apps share: hosting, and in `static` base styles, elements, the camera and translation."""
 
 from pathlib import Path
 

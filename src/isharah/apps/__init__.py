@@ -1,0 +1,1 @@
+"""Web apps for one run or one dataset."""

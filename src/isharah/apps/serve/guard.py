@@ -1,0 +1,96 @@
+"""Who may ask, and how much. Whatever can be is decided before a request's body is read."""
+
+import secrets
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+from fastapi import HTTPException
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from isharah.apps.serve.places import Places
+from isharah.core.launch import own_cores
+from isharah.core.text import counted
+from isharah.web.hosting import SAFETY_HEADERS, is_cross_site, is_loopback
+
+_COOKIE = "isharah-token"
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
+
+
+@dataclass(frozen=True)
+class Limits:
+    megabytes: int = 200  # of an upload
+    seconds: int = 300  # of a clip
+    queue: int = 64  # requests at once
+    videos: int = 8  # of which videos
+    cameras: int = field(default_factory=own_cores)  # live connections; as many videos are read at once
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, limits: Limits, token: str | None, queue: Places) -> None:
+        self.app, self.limits, self.token, self._queue = app, limits, token, queue
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        received, is_post = 0, scope.get("method") == "POST"
+        is_uploading = is_post
+
+        async def within_limit() -> Message:
+            """A chunked upload states no length."""
+            nonlocal received, is_uploading
+            try:
+                message = await (place.receive(receive) if place and is_uploading else receive())
+            except TimeoutError:
+                raise HTTPException(408, "The upload stalled. Send it again.", {"connection": "close"}) from None
+            is_uploading = message.get("more_body", False)
+            received += len(message.get("body", b""))
+            if received > self.limits.megabytes * 1e6:
+                raise HTTPException(413, self._too_large)
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update({**SAFETY_HEADERS, "cache-control": "no-store"})
+            await send(message)
+
+        if refusal := self._refusal(HTTPConnection(scope), is_post):
+            return await (
+                refusal(scope, receive, with_headers) if scope["type"] == "http" else send({"type": "websocket.close"})
+            )
+        with self._queue.take() if is_post else nullcontext() as place:
+            return await self.app(scope, within_limit, with_headers)
+
+    @property
+    def _too_large(self) -> str:
+        return f"The upload is over the limit of {self.limits.megabytes:,} MB."
+
+    def _refusal(self, request: HTTPConnection, is_post: bool) -> Response | None:
+        def refuse(status: int, cause: str, headers: dict[str, str] | None = None) -> Response:
+            return JSONResponse({"detail": cause}, status, headers)
+
+        if request.scope.get("method") != "GET" and is_cross_site(request):
+            return refuse(403, "Pages of other sites may not use this server.")
+        if not self.token and not is_loopback(request.url.hostname or ""):  # another site's name may point here
+            return refuse(403, "Under any name but localhost, the server needs a token. Set ISHARAH_TOKEN.")
+        if not self.token and any(name in request.headers for name in _PROXY_HEADERS):  # which may say localhost
+            return refuse(403, "Behind a proxy, the server needs a token. Set ISHARAH_TOKEN.")
+        if self.token and request.url.path == "/" and self._is_token(request.query_params.get("token")):
+            welcome = RedirectResponse("./", 303)  # which takes the token out of the address bar
+            welcome.set_cookie(_COOKIE, self.token, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+            return welcome
+        given = request.headers.get("authorization", "").partition(" ")[2] or request.cookies.get(_COOKIE)
+        if self.token and not self._is_token(given):
+            return refuse(401, "Send the header 'Authorization: Bearer TOKEN'.", {"www-authenticate": "Bearer"})
+        if int(request.headers.get("content-length", 0)) > self.limits.megabytes * 1e6:
+            return refuse(413, self._too_large)
+        if is_post and self._queue.are_full:
+            return refuse(
+                429, f"The queue is full, with {counted(self.limits.queue, 'request')}.", {"retry-after": "1"}
+            )
+        return None
+
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(), str(self.token).encode())

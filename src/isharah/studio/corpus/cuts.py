@@ -1,0 +1,156 @@
+"""The first level of verification: where each sentence starts and ends in a recording."""
+
+import json
+import math
+import tempfile
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+
+from isharah.core.errors import InputError, some
+from isharah.core.records import Span
+from isharah.core.text import clean
+from isharah.formats.losslesscut import format_project, read_segments
+from isharah.studio.corpus.cache import MOVEMENT
+from isharah.studio.corpus.history import changing
+from isharah.studio.corpus.recordings import asked_for
+from isharah.studio.corpus.store import Corpus, Row
+
+SHORTEST = 0.1  # seconds
+_ROUNDING = 0.002  # seconds; LosslessCut keeps milliseconds
+_UNCHECKED = dict.fromkeys(("doubt", "reading", "checked_by"))
+
+
+class Piece(msgspec.Struct, frozen=True):
+    """A stretch of the timeline. With no sentence it is a false start or other movement, and goes unused."""
+
+    start: float
+    end: float
+    sentence: int | None = None
+    id: int | None = None  # the clip that it was
+
+
+class Cut(msgspec.Struct, frozen=True):
+    version: int
+    pieces: list[Piece]
+    seen: dict[int, int] = {}  # the version of each clip, as the person was shown it
+
+
+def timeline(corpus: Corpus, recording_id: int) -> Row:
+    recording = _cuttable(corpus, recording_id)
+    curve = corpus.cache(recording_id) / MOVEMENT
+    shown = ("id", "start", "end", "sentence", "flag", "stage", "version")
+    return {name: recording[name] for name in ("id", "version", "stage", "duration", "fps", "warnings")} | {
+        "signer": corpus.get("people", recording["person"])["code"],
+        "movement": json.loads(curve.read_bytes()) if curve.exists() else [],
+        "pieces": [{name: clip[name] for name in shown} for clip in _clips(corpus, recording_id)],
+        "sentences": [
+            {
+                "id": each["id"],
+                "code": each["code"],
+                "text": each["text"] or each["gloss"],
+                "reference": each["reference"],
+            }
+            for each in asked_for(corpus, recording)
+        ],
+    }
+
+
+def confirm(corpus: Corpus, person: Row, recording_id: int, cut: Cut) -> int:
+    """Pass the clips on to the review of signing. One that moved or was relabelled starts that review afresh."""
+    with changing(corpus, person["id"], "cut") as change:
+        _cuttable(corpus, recording_id)
+        recording = change.as_seen("recordings", recording_id, cut.version)
+        _check(corpus, recording, cut.pieces)
+        clips = {clip["id"]: clip for clip in _clips(corpus, recording_id)}
+        for piece in cut.pieces:
+            clip = clips.pop(piece.id, None) or _new_clip(corpus, recording, piece)
+            stage = "signing" if piece.sentence else "unused"
+            if not _same(clip, piece):
+                change.as_seen("clips", clip["id"], cut.seen.get(clip["id"], 0))
+                place = {"start": piece.start, "end": piece.end, "sentence": piece.sentence}
+                change.set("clips", clip, **place, **_UNCHECKED, stage=stage, flag="", reason=None, approver=None)
+            elif clip["stage"] in ("cut", "removed"):
+                change.set("clips", clip, stage=stage)
+        for clip in clips.values():
+            change.set("clips", change.as_seen("clips", clip["id"], cut.seen.get(clip["id"], 0)), stage="removed")
+        change.set("recordings", recording, stage="done", confirmed_in=change.id)
+    return change.id
+
+
+def to_losslesscut(corpus: Corpus, recording_id: int) -> str:
+    codes = {each["id"]: each["code"] for each in asked_for(corpus, _cuttable(corpus, recording_id))}
+    spans = [Span(clip["start"], clip["end"], codes.get(clip["sentence"], "")) for clip in _clips(corpus, recording_id)]
+    return format_project(spans, video_name(recording_id))
+
+
+def from_losslesscut(corpus: Corpus, recording_id: int, content: bytes, name: str) -> list[Piece]:
+    """The pieces in a project or segment list, for a person to look over. Nothing is saved."""
+    recording = _cuttable(corpus, recording_id)
+    suffix = next((each for each in (".csv", ".tsv") if name.lower().endswith(each)), ".llc")
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, f"segments{suffix}")).write_bytes(content)
+        try:
+            segments = read_segments(file)
+        except InputError as error:
+            raise InputError(str(error).replace(str(file), name)) from None
+    if segments.media and segments.media != video_name(recording_id):
+        raise InputError(f"{name} is for the video {segments.media}, not {video_name(recording_id)}.")
+    ids = {each["code"]: each["id"] for each in asked_for(corpus, recording)}
+    if strangers := [span.label for span in segments.spans if clean(span.label) not in ("", *ids)]:
+        raise InputError(f"{name} has labels that are no sentence id of this recording: {some(strangers)}.")
+    clips = {clip["sentence"]: clip["id"] for clip in _clips(corpus, recording_id) if clip["sentence"]}
+    pieces = []
+    for span in sorted(segments.spans, key=lambda span: span.start):
+        sentence = ids.get(clean(span.label))
+        pieces.append(Piece(span.start, min(span.end, recording["duration"]), sentence, clips.get(sentence)))
+    _check(corpus, recording, pieces)
+    return pieces
+
+
+def video_name(recording_id: int) -> str:
+    return f"recording-{recording_id}.mp4"
+
+
+def _cuttable(corpus: Corpus, recording_id: int) -> Row:
+    recording = corpus.get("recordings", recording_id)
+    if recording["kind"] not in ("take", "batch") or recording["stage"] not in ("cut", "done"):
+        raise InputError(f"Recording {recording_id} has no cut to review.")
+    return recording
+
+
+def _clips(corpus: Corpus, recording_id: int) -> list[Row]:
+    return corpus.rows("SELECT * FROM clips WHERE recording = ? AND stage != 'removed' ORDER BY start", recording_id)
+
+
+def _new_clip(corpus: Corpus, recording: Row, piece: Piece) -> Row:
+    """It starts as removed, which is what undoing returns it to."""
+    owner = {"recording": recording["id"], "signer": recording["person"], "warnings": recording["warnings"]}
+    place = {"start": piece.start, "end": piece.end, "sentence": piece.sentence}
+    return corpus.get("clips", corpus.insert("clips", stage="removed", **owner, **place))
+
+
+def _same(clip: Row, piece: Piece) -> bool:
+    moved = max(abs(clip["start"] - piece.start), abs(clip["end"] - piece.end))
+    return bool(moved < _ROUNDING and clip["sentence"] == piece.sentence)
+
+
+def _check(corpus: Corpus, recording: Row, pieces: Sequence[Piece]) -> None:
+    codes = {each["id"]: each["code"] for each in asked_for(corpus, recording)}
+    labels = [piece.sentence for piece in pieces]
+    for piece in pieces:
+        where = f"The piece from {piece.start:.2f} to {piece.end:.2f} s"
+        if not (math.isfinite(piece.end) and piece.start >= 0 and piece.end <= recording["duration"] + _ROUNDING):
+            raise InputError(f"{where} is outside the recording, which lasts {recording['duration']:.2f} s.")
+        if piece.end - piece.start < (SHORTEST if piece.sentence else 0) - _ROUNDING:
+            raise InputError(f"{where} is too short.")
+        if piece.sentence is not None and piece.sentence not in codes:
+            raise InputError(f"{where} has a sentence that this recording was not made for.")
+        if piece.sentence is not None and labels.count(piece.sentence) > 1:
+            raise InputError(f"Sentence {codes[piece.sentence]} labels two pieces. Keep the better one.")
+    labelled = sorted((piece for piece in pieces if piece.sentence), key=lambda piece: piece.start)
+    for first, second in pairwise(labelled):
+        if second.start < first.end - _ROUNDING:
+            raise InputError(f"Two sentences overlap at {second.start:.2f} s.")

@@ -1,0 +1,1 @@
+"""A filled example of the studio, on synthetic signers."""

@@ -1,0 +1,1 @@
+"""The studio's HTTP API. Routes parse, call the corpus and answer."""

@@ -1,0 +1,58 @@
+"""Routes for those who record: consent, the batch, uploads and watching."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+
+from isharah.studio.corpus import batches, consent, people, recordings, uploads
+from isharah.studio.routes.requests import Anyone, Body, Offset, Signer, Store, reply, sent
+
+router = APIRouter()
+
+
+@router.get("/api/me")
+def me(corpus: Store, person: Anyone) -> Response:
+    settings = corpus.settings
+    return reply(
+        {name: person[name] for name in ("id", "handle", "code", "role", "name", "shared")}
+        | {name: settings[name] for name in ("language", "upload_limit", "key")}
+        | {"corpus": settings["name"], "rights": people.RIGHTS[person["role"]]}
+        | {"consented": consent.may_record(corpus, person)}
+    )
+
+
+@router.get("/api/consent")
+def terms_and_choices(corpus: Store, person: Anyone) -> Response:
+    return reply({"terms": consent.current_terms(corpus), "given": consent.latest(corpus, person)})
+
+
+@router.post("/api/consent")
+def give_consent(corpus: Store, person: Anyone, choices: Annotated[consent.Consent, sent(consent.Consent)]) -> Response:
+    consent.give(corpus, person, choices)
+    return reply({"consented": consent.may_record(corpus, person)})
+
+
+@router.get("/api/batch")
+def batch(corpus: Store, person: Signer) -> Response:
+    return reply(batches.current_batch(corpus, person))
+
+
+@router.get("/api/receipts")
+def receipts(corpus: Store, person: Anyone) -> Response:
+    return reply(recordings.receipts(corpus, person))
+
+
+@router.post("/api/uploads")
+def begin_upload(corpus: Store, person: Anyone, offer: Annotated[uploads.Offer, sent(uploads.Offer)]) -> Response:
+    return reply(uploads.begin(corpus, person, offer))
+
+
+@router.put("/api/uploads/{upload}")
+def continue_upload(corpus: Store, person: Anyone, upload: int, offset: Offset, piece: Body) -> Response:
+    return reply(uploads.receive(corpus, person, upload, offset, piece))
+
+
+@router.get("/media/{recording}.mp4")
+def preview(corpus: Store, person: Anyone, recording: int) -> Response:
+    return FileResponse(recordings.preview_for(corpus, person, recording), media_type="video/mp4")

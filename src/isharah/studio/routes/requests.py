@@ -1,0 +1,65 @@
+"""What routes ask of a request, and how they answer."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, Query, Request, Response
+
+from isharah.core.errors import InputError
+from isharah.studio.corpus import people
+from isharah.studio.corpus.errors import TooLargeError
+from isharah.studio.corpus.store import Corpus, Row
+
+BODY_LIMIT = 8 * 2**20  # bytes: a piece of a video, a spreadsheet or a form
+
+
+def reply(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def may(right: str | None = None) -> Any:
+    """The person asking, if their role has the right."""
+
+    async def person(request: Request) -> Row:
+        found: Row = request.state.person
+        if right:
+            people.require(found, right)
+        return found
+
+    return Depends(person)
+
+
+def sent(kind: type) -> Any:
+    """The request's JSON, as a record of this kind."""
+
+    async def decode(request: Request) -> object:
+        try:
+            return msgspec.json.decode(await _body(request), type=kind)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise InputError(f"The request is not valid: {error}.") from None
+
+    return Depends(decode)
+
+
+async def _body(request: Request) -> bytes:
+    content = bytearray()
+    async for piece in request.stream():
+        content += piece
+        if len(content) > BODY_LIMIT:
+            raise TooLargeError(f"One request may carry {BODY_LIMIT // 2**20} MB at most.")
+    return bytes(content)
+
+
+async def _corpus(request: Request) -> Any:
+    return request.app.state.corpus
+
+
+Store = Annotated[Corpus, Depends(_corpus)]
+Body = Annotated[bytes, Depends(_body)]
+Offset = Annotated[int, Query(ge=0, lt=2**62)]
+Anyone = Annotated[Row, may()]
+Signer = Annotated[Row, may("record")]
+Staff = Annotated[Row, may("watch")]
+Reviewer = Annotated[Row, may("review")]
+Annotator = Annotated[Row, may("annotate")]
+Lead = Annotated[Row, may("manage")]
