@@ -144,7 +144,7 @@ def test_a_clip_is_compared_with_a_bounded_number_of_others(dataset, monkeypatch
     assert len(dataset) <= len(compared) <= 4 * len(dataset)
 
 
-def test_a_run_keeps_under_a_kilobyte_and_a_tenth_for_a_clip(model):
+def test_a_run_keeps_about_a_kilobyte_for_each_train_and_dev_clip(model):
     assert (model.run.path / "seen.json").stat().st_size < 1100 * 168
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import isharah
 from isharah import InputError
+from isharah.training.learner import Learner
 
 
 @pytest.fixture
@@ -47,9 +48,14 @@ def test_the_card_of_a_run_that_kept_no_digest_of_it_is_kept(run, train_again):
     assert (run / "README.md").read_bytes() == card
 
 
-@pytest.mark.parametrize("settings", [{"widht": 8}, {"learning_rate": 1e30}])
-def test_a_request_that_fails_leaves_the_earlier_run(run, train_again, settings):
+def test_a_request_that_fails_leaves_the_earlier_run(run, train_again, monkeypatch):
+    def out_of_memory(*_):
+        raise InputError("The device ran out of memory.")
+
     before = files(run)
-    with pytest.raises(InputError):
-        train_again(**settings)
+    with pytest.raises(InputError, match="widht"):
+        train_again(widht=8)
+    monkeypatch.setattr(Learner, "learn", out_of_memory)
+    with pytest.raises(InputError, match="out of memory"):
+        train_again()
     assert files(run) == before

@@ -7,6 +7,7 @@ in any two takes, prove nothing.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -19,14 +20,16 @@ Whole = NDArray[np.int64]
 _MOMENTS = 16
 _FEWEST = 6  # moments that can show two clips to move alike
 _SMALLEST_GAP = 0.002  # a few times float16's rounding
+_STILL = 1.5 * _SMALLEST_GAP  # a gap under this is a frame that repeats, such as a blank or a title
 
 _SAME_FRAMES = 4  # the fewest moments that show two clips to have frames in common
 _EXACT, _CLOSE = 0.02, 0.06  # in gaps: how near that many must be, or twice as many
 _NEAR = 0.7  # in gaps: the furthest that a noisy copy lies from most moments
 _SAME_PICTURES = 0.6  # the median distance between the changes from one moment to the next, as a share of them
 _PICTURE_SHIFT = 0.1  # the most that encoding or resizing moves a video's trace
+_NUDGES = (-0.6, -0.3, -0.15, 0, 0.15, 0.3, 0.6)  # frames
 
-_CELLS = np.array([0.02, 0.05, 0.12, 0.3], np.float32)  # sides of the grids that index moments
+_CELLS = np.array([0.006, 0.02, 0.05, 0.12, 0.3], np.float32)  # sides of the grids that index moments
 _FROM_CELL = 8  # moments taken from one cell, which bounds the cost of a search
 
 
@@ -95,7 +98,7 @@ def is_copy(trace: Trace, sketch: Sketch) -> bool:
         distances = _distances(moments * mirror[:SHAPE], shapes)
         nearest = distances.min(1)
         for tolerance, fewest in ((_EXACT, _SAME_FRAMES), (_CLOSE, 2 * _SAME_FRAMES)):
-            same = nearest < tolerance * gaps
+            same = (nearest < tolerance * gaps) & (gaps > _STILL)
             if same.sum() >= fewest and _mostly_shared(np.array(sketch.frames), same, shown, distances.argmin(1)):
                 return True
         near = nearest < (_PICTURE_SHIFT if trace.kind == "video" else _NEAR * gaps)
@@ -107,7 +110,7 @@ def is_copy(trace: Trace, sketch: Sketch) -> bool:
 def _mostly_shared(frames: Whole, same: NDArray[np.bool_], shown: Whole, matches: Whole) -> bool:
     """Whether most of the shorter clip is in the other, as with extents. Neighbouring clips may share a margin."""
     own, other = frames[same], shown[matches[same]]
-    speed = max(np.ptp(other), 1) / np.ptp(own)
+    speed = max(int(np.ptp(other)), 1) / int(np.ptp(own))
     first, last = own[0] + (shown[[0, -1]] - other.min()) / speed  # the other clip's ends, in this one's frames
     return bool(2 * (min(last, frames[-1]) - max(first, frames[0])) > min(last - first, np.ptp(frames)))
 
@@ -117,7 +120,10 @@ def _moves_alike(trace: Trace, sketch: Sketch) -> bool:
     for met in _alignments(trace, sketch):
         both = ~np.isnan(met[:, 0])
         own, other = sketch.values[both, SHAPE:], met[both]
-        if _same_pictures(own, other) if trace.kind == "video" else _same_poses(own, other, sketch.gaps[1][both]):
+        if trace.kind == "video":
+            if _same_pictures(own, other):
+                return True
+        elif _same_poses(own, other, sketch.gaps[1][both], sketch.frames[-1] - sketch.frames[0]):
             return True
     return False
 
@@ -128,14 +134,25 @@ def _same_pictures(own: Floats, other: Floats) -> bool:
     return bool(np.median((errors + _SMALLEST_GAP / 4) / (changes + 1e-6)) < _SAME_PICTURES)
 
 
-def _same_poses(own: Floats, other: Floats, gaps: Floats) -> bool:
-    """Two takes can come close in any one of these measures, but not in all. `benchmarks/leaks.py` tries the limits."""
+def _same_poses(own: Floats, other: Floats, gaps: Floats, span: int) -> bool:
+    """Two takes can come close in any one of these measures, but not in all, and the less so the longer they last.
+
+    `benchmarks/leaks.py` tries the limits.
+    """
     errors = _lengths((other - own)[:, :SHAPE]) + _SMALLEST_GAP / 2
     in_gaps = np.median(errors / gaps)
-    places = np.median(_lengths(_standardised(own[:, SHAPE:]) - _standardised(other[:, SHAPE:])))
-    rounded_or_interpolated = in_gaps * places * np.median(errors) < 6e-5
-    tracked_again = in_gaps * places < 0.025 and np.median(gaps) > 0.12  # only a varied clip can show that
-    return bool(in_gaps < 0.08 or (in_gaps < _NEAR and (rounded_or_interpolated or tracked_again)))
+    if in_gaps >= _NEAR or np.median(gaps) < _STILL:
+        return False
+    closest = np.argsort(errors)[: max(_FEWEST, 2 * len(errors) // 3)]  # a hand may be lost in one of them alone
+    places, closest_places = (
+        np.median(_lengths(_standardised(own[at, SHAPE:]) - _standardised(other[at, SHAPE:])))
+        for at in (np.arange(len(own)), closest)
+    )
+    error = np.median(errors)
+    together = in_gaps * min(places, closest_places) * error / span
+    rounded_or_interpolated = places < 0.12 and together < (7e-7 if error < 0.0055 else 3e-7)
+    tracked_again = in_gaps * places < 0.025 and np.median(gaps) > 0.12 and span >= 40
+    return bool(in_gaps < 0.08 or rounded_or_interpolated or tracked_again)
 
 
 def _alignments(trace: Trace, sketch: Sketch) -> Iterator[Floats]:
@@ -146,14 +163,25 @@ def _alignments(trace: Trace, sketch: Sketch) -> Iterator[Floats]:
     stated = trace.fps / sketch.fps if trace.fps and sketch.fps else 1.0
     for speed in {1.0, stated, float(np.ptp(shown) / span)}:  # the trace's frames for each of the sketch's
         times = np.arange(shown[0] - speed / 2, shown[-1] + speed, speed / 2)
-        values = _smoothed(trace.values, times, _blur(trace.kind, span) * speed)
+        blur = _blur(trace.kind, span) * speed
+        values = _smoothed(trace.values, times, blur)
         values = np.vstack([values, np.full((1, CHANNELS), np.nan, np.float32)])  # for times outside the clip
-        lines = steps + np.arange(-steps[-1] // 2, len(times))[:, None]  # [offsets, moments]
+        offsets = np.arange(-steps[-1] // 2, len(times))
+        lines = steps + offsets[:, None]  # [offsets, moments]
         lines[(lines < 0) | (lines >= len(times))] = -1
         distances = np.minimum(_distances(moments, values[:, :SHAPE]), worst)[np.arange(len(steps)), lines]
         counts = (~np.isnan(distances)).sum(1)
         if (enough := counts >= max(_FEWEST, len(steps) // 2 + 1)).any():
-            yield values[lines[enough][(np.nansum(distances[enough], 1) / counts[enough]).argmin()]]
+            best = (np.nansum(distances[enough], 1) / counts[enough]).argmin()
+            start = times[0] + offsets[enough][best] * speed / 2
+            # Between frames, and with each end nudged alone, as the speed is known only roughly.
+            nudges = np.array(list(product(_NUDGES, repeat=2))) @ [1 - steps / steps[-1], steps / steps[-1]]
+            nudged = (start + speed * (steps / 2 + nudges)).ravel()
+            met = _smoothed(trace.values, nudged, blur).reshape(len(nudges), len(steps), CHANNELS)
+            met[:, lines[enough][best] < 0] = np.nan
+            errors = np.fmin(_lengths(met[..., :SHAPE] - moments), worst)
+            if (~np.isnan((met := met[np.sqrt(errors).sum(1).argmin()])[:, 0])).sum() >= _FEWEST:
+                yield met
 
 
 def _keys(values: Floats, kind: Kind) -> Whole:

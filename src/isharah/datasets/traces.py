@@ -62,7 +62,7 @@ def keypoint_trace(poses: Poses) -> Trace:
     points, joints = [at for hand in hands for at in hand], [at for hand in hands for at in range(len(hand))]
     shoulders = layout.indices("body", SHOULDERS) if layout.hands else []
     places = poses.keypoints.transpose(2, 0, 1).take(points + shoulders, axis=2)  # [axes, frames, points]
-    found = np.isfinite(places).all(0)
+    found = np.isfinite(places[0] + places[1])
     places, of_hands = np.where(found, places, 0), found[:, : len(points)]
     weights = found * np.array([1] * len(points) + [_SHOULDER_WEIGHT] * len(shoulders), np.float32)
     with np.errstate(all="ignore"):
