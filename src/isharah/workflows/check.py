@@ -86,7 +86,7 @@ def _trained_without(held_out: Sequence[Sample], like: "Model", dataset: Dataset
     folder = (
         dataset.path
         / "cache"
-        / f"check-{xxhash.xxh3_64_hexdigest(repr((recipe, ids, len(dataset.keypoints))).encode())}"
+        / f"check-{xxhash.xxh3_64_hexdigest(repr((recipe, ids, others, len(dataset.keypoints))).encode())}"
     )
     parts = Protocol("clips", train=others, test=ids)
     return train(

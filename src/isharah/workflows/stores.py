@@ -18,6 +18,8 @@ from isharah.workflows.extract import extract_samples
 if TYPE_CHECKING:
     from isharah.models.settings import Settings
 
+_NAMED = 20  # clips, in one message
+
 
 def filled_store(dataset: Dataset, samples: Sequence[Sample], settings: "Settings") -> Store:
     """The dataset's keypoints or frames. Any of `samples` that is only video so far is tracked or cached first.
@@ -32,7 +34,11 @@ def filled_store(dataset: Dataset, samples: Sequence[Sample], settings: "Setting
     store = dataset.frames(settings.stored_size) if isinstance(settings, VideoSettings) else dataset.keypoints
     faults = lost_videos(dataset, samples)
     lost = [each for each in samples if each.id in faults and (faults[each.id] == CHANGED or each.id not in store)]
-    raise_all(dataset.path, [f"clip {each.id}: {each.video} {faults[each.id]}." for each in lost])
+    problems = [f"clip {each.id}: {each.video} {faults[each.id]}." for each in lost[:_NAMED]]
+    if len(lost) > _NAMED:
+        heading = f"{dataset.path} has lost the videos of {len(lost):,} clips. `isharah audit --json` lists them all."
+        raise InputError("\n  ".join([heading, *problems]))
+    raise_all(dataset.path, problems)
     if lacking := gather([sample for sample in samples if sample.video and sample.id not in store])[0]:
         if isinstance(store, FrameCache):
             log.info(f"Caching the frames of {counted(len(lacking), 'video')} first, in {store.folder}.")
