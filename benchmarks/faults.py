@@ -102,7 +102,8 @@ def read_out(folder: Path) -> dict[str, object]:
             for row in csv.DictReader(path.read_text().splitlines()):
                 found[f"{row['split']} WER"] = row["wer"] if row["seeds"] == "2" else UNFINISHED
         elif path.name == "seen.json":
-            found[name] = {key: sorted(each) for key, each in json.loads(path.read_text()).items() if key != "format"}
+            seen = json.loads(path.read_text())
+            found[name] = {key: sorted(map(str, each)) for key, each in seen.items() if isinstance(each, list)}
         elif path.suffix == ".zip" or path.stem in ("metrics", "results", "README"):  # these hold times
             found[name] = None
         else:

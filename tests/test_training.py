@@ -163,14 +163,15 @@ def test_unusable_clips_are_named_and_teach_no_glosses(rows, make_dataset, tmp_p
     pose = rows[0]["pose"]
     handless = pose.copy()
     handless[:, :42] = 0
+    other = rows[30]["pose"]
     faulty = [
         {"id": "short", "gloss": "X X X X", "pose": pose[20:24]},
         {"id": "bare", "gloss": "X"},
         {"id": "handless", "gloss": "X", "pose": handless},
         {"id": "blank", "pose": pose + 1},
-        {"id": "copy", "gloss": "X", "pose": pose + 2},
+        {"id": "copy", "gloss": "X", "pose": other},
     ]
-    held = {"id": "held", "split": "test", "gloss": "Y", "pose": pose + 2}
+    held = {"id": "held", "split": "test", "gloss": "Y", "pose": other}
     dataset = make_dataset([*rows[:12], *({**row, "split": "train"} for row in faulty), held])
     done = cli(
         "train",

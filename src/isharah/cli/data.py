@@ -183,7 +183,7 @@ def stats(
 
 
 def audit(dataset: DatasetPath, json: Json = False) -> None:
-    """Find leaks and faults. Exits 1 if a protocol leaks."""
+    """Find leaks and faults. Exits 1 if a protocol leaks or a video is lost."""
     found = isharah.audit(dataset)
     if json:
         print_json(found)
@@ -192,7 +192,7 @@ def audit(dataset: DatasetPath, json: Json = False) -> None:
             where = f" [{finding.protocol}]" if finding.protocol else ""
             examples = f": {some(finding.items)}" if finding.items else ""
             print(f"{finding.level.upper():7}{where} {finding.message}{examples}.")
-        print("No protocol leaks." if found.passed else "A protocol fails to keep apart what it says it does.")
+        print("No protocol leaks." if found.passed else "Mend the errors above before training or scoring.")
     if not found.passed:
         raise Exit(1)
 

@@ -61,8 +61,8 @@ def train(
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
 
     from isharah.inference.model import load_model
-    from isharah.inference.run import find_run
-    from isharah.training.examples import labelled_and_stored, trainable
+    from isharah.inference.run import find_run, restoring
+    from isharah.training.examples import labelled_and_stored, trainable, without_copies
     from isharah.training.processes import connect, first_goes_first
     from isharah.training.setup import Request, prepare_run
     from isharah.training.trainer import Trainer
@@ -71,13 +71,14 @@ def train(
     request = Request(model or (start.info.recipe.model if start else "pose"), changes, minutes, seed, start)
     unsized = request.settings()  # a typo shouldn't wait for the tracker
     connect()
-    with nullcontext() if rank() else _only_trainer(path):
+    with nullcontext() if rank() else _only_trainer(path), nullcontext() if rank() else restoring(path):
         paused = time.monotonic()
         labelled = [each for each in dataset.pick(train_ids + dev_ids) if all(getattr(each, n) for n in unsized.NEEDS)]
         store = filled_store(dataset, labelled, unsized)
-        started += time.monotonic() - paused  # extraction is no part of the budget
         samples = trainable(dataset, store, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test), unsized)
         dev = labelled_and_stored(store, dataset.pick(dev_ids), unsized, "dev")
+        dev = without_copies(dataset, dev, dataset.pick(parts.test), unsized, "dev")
+        started += time.monotonic() - paused  # extraction and fingerprinting are no part of the budget
         with first_goes_first():
             untrained, samples, dev = prepare_run(path, request, dataset, store, samples, dev, force and not rank())
         if untrained.run.info.outcome:
