@@ -6,11 +6,18 @@ import { desk, history } from "./desk.js";
 import { players } from "./players.js";
 import { button, chip, field, form, live, notice, written } from "./ui.js";
 
-const SUBJECTS = { sentences: t("References"), clips: t("Separate takes") };
-let lexicon = [],
-  lists = 0,
-  lastSent;
+/** @import { LexiconEntry, Sheet } from "./answers.js" */
+/** @import { Submit } from "./desk.js" */
+/** @import { Visit } from "./ui.js" */
 
+const SUBJECTS = { sentences: t("References"), clips: t("Separate takes") };
+/** @type {LexiconEntry[]} */
+let lexicon = [];
+let lists = 0;
+/** @type {{ id: number, version: number, gloss: string, translation: string } | null} */
+let lastSent = null;
+
+/** @param {Visit} visit */
 export default function annotate({ params, signal }) {
   lastSent = null;
   const subject = params.get("of") === "clips" ? "clips" : "sentences";
@@ -20,6 +27,10 @@ export default function annotate({ params, signal }) {
   return desk({ title: t("Annotate"), path: `annotations/${subject}`, view, params, signal, extras: h(".tabs", tabs) });
 }
 
+/**
+ * @param {Sheet} sheet
+ * @param {Submit} submit
+ */
 function view(sheet, submit) {
   const { sentence, take, version } = sheet;
   const pair = players(...(take ? [{ ...take, label: t("Take") }] : []), {
@@ -48,6 +59,7 @@ function view(sheet, submit) {
       written(lastSent.translation),
     );
 
+  /** @type {(typed: string, known: string) => () => void} */
   const respell = (typed, known) => () => {
     gloss.value = gloss.value
       .split(/\s+/)
@@ -72,6 +84,7 @@ function view(sheet, submit) {
         ),
       ),
   );
+  /** @type {number | undefined} */
   let timer;
   function changed() {
     fill(
@@ -121,20 +134,26 @@ function view(sheet, submit) {
     changed();
     if (!sheet.may_approve && !sheet.approver) gloss.focus({ preventScroll: true });
     lexicon = await get("lexicon");
-    if (gloss === document.activeElement && gloss.value !== sheet.gloss) gloss.oninput(); // typing came first
+    if (gloss === document.activeElement && gloss.value !== sheet.gloss) gloss.dispatchEvent(new Event("input")); // typing came first
   }
   return Object.assign(h(".workbench", pair, side), { onshow });
 }
 
-/** Completes the gloss at the caret from the lexicon. Arrows choose, and Tab or Enter takes the choice. */
+/**
+ * Completes the gloss at the caret from the lexicon. Arrows choose, and Tab or Enter takes the choice.
+ * @param {HTMLInputElement} input
+ */
 function suggestions(input) {
   const list = h("ul.suggestions", { role: "listbox", id: `suggestions-${++lists}`, "aria-label": t("Lexicon") });
-  const typed = () => input.value.slice(0, input.selectionStart).match(/\S*$/)[0];
-  let found = [],
-    chosen = -1;
+  const caret = () => input.selectionStart ?? input.value.length;
+  const typed = () => input.value.slice(0, caret()).match(/\S*$/)?.[0] ?? "";
+  /** @type {LexiconEntry[]} */
+  let found = [];
+  let chosen = -1;
 
   function draw(glosses = found, at = -1) {
     [found, chosen] = [glosses, at];
+    /** @type {(each: LexiconEntry, index: number) => HTMLElement} */
     const option = (each, index) =>
       h(
         "li",
@@ -149,12 +168,16 @@ function suggestions(input) {
         h("span.note", each.count),
       );
     fill(list, found.map(option));
-    input.ariaExpanded = found.length > 0;
+    input.ariaExpanded = String(found.length > 0);
     input.setAttribute("aria-activedescendant", chosen < 0 ? "" : `${list.id}-${chosen}`);
   }
+  /**
+   * @param {Event} event
+   * @param {LexiconEntry} entry
+   */
   function take(event, { gloss }) {
     event.preventDefault();
-    input.setRangeText(`${gloss} `, input.selectionStart - typed().length, input.selectionStart, "end");
+    input.setRangeText(`${gloss} `, caret() - typed().length, caret(), "end");
     input.dispatchEvent(new Event("input", { bubbles: true }));
   }
   input.role = "combobox";

@@ -1,5 +1,8 @@
 import { t } from "/static/i18n.js";
 
+/** @import { Answer, PathOf, Right, Route } from "./answers.js" */
+
+/** @type {Record<number, string | undefined>} */
 const CAUSES = {
   0: t("There is no connection. Try again."),
   401: t("Your link no longer works. Ask the lead for a new one."),
@@ -11,8 +14,10 @@ const CAUSES = {
 };
 
 // Tabs share their cookies, so each tab keeps to one person, by its address, and names them in every request.
+/** @type {string | undefined} */
 let handle = new URLSearchParams(location.search).get("as") ?? tabStorage().handle;
 
+/** @returns {Record<string, string | undefined>} */
 function tabStorage() {
   try {
     return sessionStorage;
@@ -23,14 +28,28 @@ function tabStorage() {
 
 /** `message` is in the page's language. `detail` is the server's own, in English. */
 export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} [detail]
+   */
   constructor(status, detail) {
     super(CAUSES[status] ?? t("That didn't work."));
-    Object.assign(this, { status, detail: status === 507 || status === 401 ? null : detail });
+    this.status = status;
+    this.detail = status === 507 || status === 401 ? null : detail;
   }
 }
 
+/**
+ * @template {Route[0]} Method
+ * @template {PathOf<Method>} Path
+ * @param {Method} method
+ * @param {Path} path
+ * @param {unknown} [content]
+ * @returns {Promise<Answer<Method, Path>>}
+ */
 export async function api(method, path, content) {
   const isBytes = content instanceof Blob || content instanceof ArrayBuffer;
+  /** @type {RequestInit} */
   const request = {
     method,
     headers: handle ? { "isharah-person": handle } : {},
@@ -43,11 +62,24 @@ export async function api(method, path, content) {
   return answer;
 }
 
-export const get = (path, query) => api("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
-/** For what the browser loads by itself, where no header can be set. */
+/**
+ * @template {PathOf<"GET">} Path
+ * @param {Path} path
+ * @param {ConstructorParameters<typeof URLSearchParams>[0]} [query]
+ */
+export const get = (path, query) =>
+  api("GET", query ? /** @type {Path} */ (`${path}?${new URLSearchParams(query)}`) : path);
+
+/**
+ * For what the browser loads by itself, where no header can be set.
+ * @param {string} path
+ */
 export const asMe = (path) => `${path}?as=${handle}`;
+
+/** @param {number} recording */
 export const media = (recording) => asMe(`/media/${recording}.mp4`);
 export const me = await get("me");
+/** @param {Right} right */
 export const may = (right) => me.rights.includes(right);
 
 handle = tabStorage().handle = me.handle;

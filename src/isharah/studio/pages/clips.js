@@ -3,11 +3,16 @@ import { h } from "/static/dom.js";
 import { number, t } from "/static/i18n.js";
 import { get, may } from "./api.js";
 import { chip, heading, link, pager, table, warnings } from "./ui.js";
-import { REASONS, STAGES } from "./words.js";
+import { namesIn, REASONS, STAGES } from "./words.js";
 
+/** @import { ClipRow } from "./answers.js" */
+/** @import { Visit } from "./ui.js" */
+
+/** @param {Visit} visit */
 export default async function clips({ params }) {
   const { signer, total, rows } = await get("clips", params),
-    stage = params.get("stage");
+    stage = namesIn(STAGES).find((name) => name === params.get("stage"));
+  /** @param {ClipRow} clip */
   const row = (clip) => [
     h("bdi", clip.code),
     h("bdi", clip.text),
@@ -24,10 +29,11 @@ export default async function clips({ params }) {
       may("annotate") && stage === "separate" && link(t("Annotate"), `#/annotate?of=clips&id=${clip.id}`, ".small"),
     ],
   ];
+  /** @param {number} offset */
   const go = (offset) => (location.hash = `#/clips?signer=${params.get("signer")}&stage=${stage}&offset=${offset}`);
   return h(
     ".stack",
-    heading(t("Signer {code}", { code: signer }), chip(STAGES[stage], ".info")),
+    heading(t("Signer {code}", { code: signer }), stage && chip(STAGES[stage], ".info")),
     table([t("Id"), t("Sentence"), t("Seconds"), t("Doubt"), t("Warnings"), ""], rows.map(row)),
     pager(Number(params.get("offset")), total, go),
   );

@@ -3,19 +3,23 @@ import { language, t } from "/static/i18n.js";
 import { api, get, may, me } from "./api.js";
 import { icon } from "./icons.js";
 import { button, chip, form, heading, notice, refresh, toast, video, written } from "./ui.js";
-import { USES } from "./words.js";
+import { namesIn, USES } from "./words.js";
+
+/** @import { Use } from "./answers.js" */
 
 export default async function consent() {
   const { terms, given } = await get("consent");
   const text = terms.texts[language] ?? Object.values(terms.texts)[0];
-  const choice = ([name, use]) =>
+  /** @param {Use} name */
+  const choice = (name) =>
     h(
       "label.card.choice",
-      icon(use.icon),
-      h(".grow", h("strong", use.text), h("p.note", use.about)),
+      icon(USES[name].icon),
+      h(".grow", h("strong", USES[name].text), h("p.note", USES[name].about)),
       h("input", { type: "checkbox", name, checked: Boolean(given?.[name]) }),
     );
 
+  /** @param {Record<string, string>} ticked */
   async function save(ticked) {
     const choices = Object.fromEntries(Object.keys(USES).map((name) => [name, name in ticked]));
     const answer = await api("POST", "consent", { terms: terms.id, ...choices }).catch((error) => {
@@ -44,7 +48,7 @@ export default async function consent() {
     h("h2", t("What may we do with your signing?")),
     form(
       save,
-      Object.entries(USES).map(choice),
+      namesIn(USES).map(choice),
       button(t("I agree to what I ticked"), null, { type: "submit", look: ".primary.large", picture: "check" }),
     ),
   );

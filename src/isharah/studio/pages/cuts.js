@@ -3,30 +3,46 @@ import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, asMe, media } from "./api.js";
 import { desk } from "./desk.js";
-import { Pieces } from "./pieces.js";
+import { Segments } from "./segments.js";
 import { clock, timeline } from "./timeline.js";
 import { button, chip, dialog, field, fileButton, notice, toast, video, warnings, written } from "./ui.js";
 import { FLAGS, STAGES } from "./words.js";
 
+/** @import { Cut, Segment } from "./answers.js" */
+/** @import { ItemView, Submit } from "./desk.js" */
+/** @import { Handlers } from "./timeline.js" */
+/** @import { Visit } from "./ui.js" */
+
+/** @param {Visit} visit */
 export default function cuts({ params, signal }) {
+  /** @type {(cut: Cut, submit: Submit) => ItemView} */
   const view = (cut, submit) => {
+    /** @type {Submit} */
     const andBack = (...request) => submit(...request).then(() => (location.hash = `#/${params.get("back")}`));
     return editor(cut, params.has("back") ? andBack : submit, Number(params.get("clip")));
   };
   return desk({ title: t("Review the cuts"), path: "cuts", view, params, signal });
 }
 
+/**
+ * @param {Cut} cut
+ * @param {Submit} submit
+ * @param {number} firstClip
+ */
 function editor(cut, submit, firstClip) {
-  const pieces = new Pieces(cut.pieces, cut.duration, cut.sentences);
-  pieces.selected =
-    pieces.all.find((each) => each.id === firstClip) ?? pieces.all.find((each) => each.sentence) ?? pieces.selected;
-  const sentenceOf = (piece) => cut.sentences.find(({ id }) => id === piece?.sentence);
-  const player = video(cut.id, { currentTime: pieces.selected?.start ?? 0 }),
+  const segments = new Segments(cut.pieces, cut.duration, cut.sentences);
+  segments.selected =
+    segments.all.find((each) => each.id === firstClip) ??
+    segments.all.find((each) => each.sentence) ??
+    segments.selected;
+  /** @param {Segment} [segment] */
+  const sentenceOf = (segment) => cut.sentences.find(({ id }) => id === segment?.sentence);
+  const player = video(cut.id, { currentTime: segments.selected?.start ?? 0 }),
     reference = video(null, { loop: true, autoplay: true });
   const time = h("span", { dir: "ltr" }),
     about = h(".stack"),
-    missing = h();
-  const options = cut.sentences.map(({ id, code, text }) => new Option(`${code} · ${text}`, id));
+    missing = h("div");
+  const options = cut.sentences.map(({ id, code, text }) => new Option(`${code} · ${text}`, String(id)));
   const labels = h(
     "select",
     { onchange: relabel, onkeydown: () => (byKeys = true), onblur: () => (byKeys = trying = false) },
@@ -35,26 +51,27 @@ function editor(cut, submit, firstClip) {
   );
   const line = timeline(cut.duration, cut.movement, { seek, grab, move });
   let stopAt = Infinity,
-    shownAt,
-    byKeys,
-    trying;
+    shownAt = NaN,
+    byKeys = false,
+    trying = false;
 
   function draw() {
-    const piece = pieces.selected,
-      sentence = sentenceOf(piece),
-      lacking = pieces.missing();
-    line.draw(pieces.all, piece, (each) => sentenceOf(each)?.code ?? "×");
-    Object.assign(labels, { value: piece?.sentence ?? "", disabled: !piece });
+    const segment = segments.selected,
+      sentence = sentenceOf(segment),
+      lacking = segments.missing();
+    line.draw(segments.all, segment, (each) => sentenceOf(each)?.code ?? "×");
+    Object.assign(labels, { value: segment?.sentence ?? "", disabled: !segment });
     const source = sentence?.reference ? media(sentence.reference) : null;
     if (source && source !== reference.getAttribute("src")) reference.src = source;
     reference.style.visibility = source ? "" : "hidden";
-    const reviewed = piece && !["cut", "signing"].includes(piece.stage) && STAGES[piece.stage];
-    const span = piece && h("span.note", { dir: "ltr" }, `${clock(piece.start)} – ${clock(piece.end)}`);
+    const stage = segment?.stage;
+    const reviewed = stage && stage !== "cut" && stage !== "signing" && stage !== "unused" && STAGES[stage];
+    const times = segment && h("span.note", { dir: "ltr" }, `${clock(segment.start)} – ${clock(segment.end)}`);
     fill(
       about,
       sentence && written(sentence.text, "h2.sentence"),
-      h(".row", span, reviewed && chip(reviewed, ".info")),
-      piece?.flag && notice(".warn", "warning", flagText(piece.flag)),
+      h(".row", times, reviewed && chip(reviewed, ".info")),
+      segment?.flag && notice(".warn", "warning", flagText(segment.flag)),
     );
     fill(
       missing,
@@ -66,52 +83,69 @@ function editor(cut, submit, firstClip) {
         ),
     );
   }
-  /** A handler that changes the selected piece, in a way that can be undone. */
-  function edit(change, needsPiece = true) {
+  /**
+   * A handler that changes the cut, in a way that can be undone.
+   * @param {(now: number) => void} change
+   */
+  function editCut(change) {
     return () => {
-      if (needsPiece && !pieces.selected) return;
-      pieces.remember();
-      change(pieces.selected, player.currentTime);
+      segments.remember();
+      change(player.currentTime);
       draw();
     };
   }
-  /** Arrow keys pass through other sentences on the way, whose pieces must keep their labels. */
+  /**
+   * The same for a change that needs a selected segment.
+   * @param {(segment: Segment, now: number) => void} change
+   */
+  function edit(change) {
+    return () => {
+      const { selected } = segments;
+      if (selected) editCut((now) => change(selected, now))();
+    };
+  }
+  /** Arrow keys pass through other sentences on the way, whose segments must keep their labels. */
   function relabel() {
     const sentence = Number(labels.value) || null;
-    if (trying) pieces.undo();
-    edit((piece) => pieces.label(piece, sentence))();
+    if (trying) segments.undo();
+    edit((segment) => segments.label(segment, sentence))();
     trying = byKeys;
     if (!byKeys) labels.blur();
   }
   function undo() {
-    const undone = pieces.undo();
+    const undone = segments.undo();
     draw();
     return undone;
   }
-  function select(piece) {
-    if (!piece || piece === pieces.selected) return;
-    pieces.selected = piece;
+  /** @param {Segment} [segment] */
+  function select(segment) {
+    if (!segment || segment === segments.selected) return;
+    segments.selected = segment;
     draw();
   }
+  /** @param {number} to */
   function seek(to) {
     player.pause();
     player.currentTime = to;
-    select(pieces.at(to));
+    select(segments.at(to));
   }
-  function grab(piece) {
+  /** @param {Segment} segment */
+  function grab(segment) {
     player.pause();
-    select(piece);
-    pieces.remember();
+    select(segment);
+    segments.remember();
   }
-  function move(piece, edge, to) {
-    pieces.move(piece, edge, to);
-    player.currentTime = piece[edge];
+  /** @type {Handlers["move"]} */
+  function move(segment, edge, to) {
+    segments.move(segment, edge, to);
+    player.currentTime = segment[edge];
     draw();
   }
-  function play(piece) {
-    if (piece) seek(piece.start);
-    select(piece);
-    stopAt = piece?.end ?? Infinity;
+  /** @param {Segment} [segment] */
+  function play(segment) {
+    if (segment) seek(segment.start);
+    select(segment);
+    stopAt = segment?.end ?? Infinity;
     player.play().catch(() => {});
   }
   function tick() {
@@ -122,17 +156,18 @@ function editor(cut, submit, firstClip) {
       fill(time, clock(shownAt));
     }
     if (shownAt >= stopAt) player.pause();
-    if (!player.paused && stopAt === Infinity) select(pieces.at(shownAt));
+    if (!player.paused && stopAt === Infinity) select(segments.at(shownAt));
     requestAnimationFrame(tick);
   }
   function confirm() {
     const seen = Object.fromEntries(cut.pieces.map(({ id, version }) => [id, version]));
-    return submit("PUT", "", { version: cut.version, pieces: pieces.all, seen });
+    return submit("PUT", "", { version: cut.version, pieces: segments.all, seen });
   }
   function losslessCut() {
+    /** @param {File} file */
     const bringBack = async (file) => {
       const read = await api("POST", `cuts/${cut.id}/losslesscut?${new URLSearchParams({ name: file.name })}`, file);
-      edit(() => pieces.replace(read), false)();
+      editCut(() => segments.replace(read))();
       trip.close();
       toast(".good", t("Look it over, then confirm."));
     };
@@ -153,15 +188,19 @@ function editor(cut, submit, firstClip) {
     );
   }
 
+  /** @type {(direction: number) => (event: MouseEvent) => void} */
   const nudge = (direction) => (event) => {
     player.pause();
     player.currentTime += direction * (event.shiftKey ? 1 : 1 / cut.fps);
   };
   const nextFlagged = () => {
-    const flagged = pieces.all.filter((each) => each.flag);
-    if (flagged.length) play(flagged.find((each) => each.start > pieces.selected.start) ?? flagged[0]);
+    const flagged = segments.all.filter((each) => each.flag);
+    const after = segments.selected?.start ?? -Infinity;
+    if (flagged.length) play(flagged.find((each) => each.start > after) ?? flagged[0]);
   };
-  const step = (by) => () => play(pieces.beside(pieces.selected, by) ?? pieces.selected);
+  /** @param {number} by */
+  const step = (by) => () => play(segments.selected && (segments.beside(segments.selected, by) ?? segments.selected));
+  /** @param {[label: string, key: string | undefined, action: (event: MouseEvent) => unknown][]} list */
   const tools = (...list) =>
     h(
       ".row.tools",
@@ -202,26 +241,29 @@ function editor(cut, submit, firstClip) {
       [t("Zoom out"), "Minus", () => line.zoom(1 / 1.5)],
     ),
     tools(
-      [t("Start here"), "KeyI", edit((piece, now) => pieces.move(piece, "start", now))],
-      [t("End here"), "KeyO", edit((piece, now) => pieces.move(piece, "end", now))],
-      [t("Split"), "KeyS", edit((_, now) => pieces.split(now))],
-      [t("Merge with next"), "KeyM", edit((piece) => pieces.merge(piece))],
-      [t("New piece"), "KeyN", edit((_, now) => pieces.add(now), false)],
-      [t("Remove"), "Delete", edit((piece) => pieces.remove(piece))],
+      [t("Start here"), "KeyI", edit((segment, now) => segments.move(segment, "start", now))],
+      [t("End here"), "KeyO", edit((segment, now) => segments.move(segment, "end", now))],
+      [t("Split"), "KeyS", edit((_, now) => segments.split(now))],
+      [t("Merge with next"), "KeyM", edit((segment) => segments.merge(segment))],
+      [t("New piece"), "KeyN", editCut((now) => segments.add(now))],
+      [t("Remove"), "Delete", edit((segment) => segments.remove(segment))],
       [t("Relabel"), "KeyL", () => labels.focus()],
-      [t("Label onwards in order"), "KeyR", edit((piece) => pieces.labelOnwards(piece))],
-      ["LosslessCut", null, losslessCut],
+      [t("Label onwards in order"), "KeyR", edit((segment) => segments.labelOnwards(segment))],
+      ["LosslessCut", undefined, losslessCut],
     ),
   );
   draw();
   const onshow = () => {
     tick();
-    play(pieces.selected);
+    play(segments.selected);
   };
   return Object.assign(box, { onshow, onundo: undo });
 }
 
-/** The cutter's reasons are in English. One that names glosses is shown as it is. */
+/**
+ * The cutter's reasons are in English. One that names glosses is shown as it is.
+ * @param {string} flag
+ */
 function flagText(flag) {
   return flag.split("; ").map((reason) => {
     const [, takes, sentences] = reason.match(/^(\d+) takes for (\d+) /) ?? [];

@@ -5,19 +5,41 @@ import { api, get } from "./api.js";
 import { button, chip, empty, heading, poll, toast, when, written } from "./ui.js";
 import { ACTIONS } from "./words.js";
 
+/** @import { Edit, Queue, Queues } from "./answers.js" */
+/** @import { View, Visit } from "./ui.js" */
+/** @import { Child } from "/static/dom.js" */
+
+/** @typedef {View & { onundo?: () => boolean }} ItemView `onundo` takes back an edit not yet sent, if there is one */
+/** @typedef {(method: "PUT" | "POST", suffix: "" | "/approval", content: object) => Promise<unknown>} Submit */
+
 /**
- * `view(item, submit)` makes an item's element, which may have `onshow()`, and `onundo()` for edits not yet sent.
- * `submit(method, suffix, content)` sends the decision and moves on. With `?id=` the desk starts at that item.
+ * `view` makes an item's element. Its `submit` sends the decision and moves on. `?id=` starts the desk at that item.
+ * @template {keyof Queues} Path
+ * @param {Visit & {
+ *   title: string, path: Path, view: (item: Queues[Path], submit: Submit) => ItemView, extras?: Child,
+ * }} options
  */
 export async function desk({ title, path, view, params, signal, extras }) {
-  const table = h(".desk"),
-    count = h("span"),
-    skipped = new Set(),
-    done = [];
-  let current, upcoming, busy;
+  /** @typedef {ItemView & { item?: Queues[Path] }} Shown with no item, the notice that the queue is empty */
+
+  /** @type {keyof Queues} */
+  const queue = path; // as a plain union, since `Answer` can't be worked out for a type parameter
+  const table = h(".desk");
+  const count = h("span");
+  /** @type {Set<number>} */
+  const skipped = new Set();
+  /** @type {{ change: number, id: number }[]} */
+  const done = [];
+  /** @type {Shown | undefined} */
+  let current;
+  /** @type {Shown | undefined} */
+  let upcoming;
+  let busy = false;
   let ahead = Promise.resolve();
 
+  /** @param {Queues[Path]} item */
   const build = (item) => Object.assign(view(item, submit), { item, hidden: true });
+  /** @param {Shown} [element] */
   function discard(element) {
     for (const video of element?.querySelectorAll("video") ?? []) {
       video.removeAttribute("src");
@@ -25,48 +47,58 @@ export async function desk({ title, path, view, params, signal, extras }) {
     }
     element?.remove();
   }
+  /** @param {Shown} [element] */
   function show(element) {
     discard(current);
     current = element ?? empty("check", t("Nothing is waiting here."));
     if (!current.isConnected) table.prepend(current);
     current.hidden = false;
     if (!table.isConnected) return; // the shell calls `onshow` when it has put the desk on the page
-    table.closest("main").focus({ preventScroll: true });
+    table.closest("main")?.focus({ preventScroll: true });
     current.onshow?.(); // at once: until a field has the focus, what is typed for it would be taken for shortcuts
   }
   async function lookAhead() {
-    const skip = [...skipped, current?.item?.id].filter(Boolean).map((id) => ["skip", id]);
-    const { next, waiting } = await get(path, skip);
+    const skip = [...skipped, current?.item?.id].filter(Boolean).map((id) => ["skip", String(id)]);
+    const { next, waiting } = /** @type {Queue<Queues[Path]>} */ (await get(queue, skip));
     if (signal.aborted) return;
     fill(count, chip(t("Waiting: {count}", { count: waiting }), ".info"));
-    if (!current || (!current.item && next.length)) show(next.length ? build(next.shift()) : null);
+    if (!current || (!current.item && next.length)) {
+      const first = next.shift();
+      show(first && build(first));
+    }
     discard(upcoming);
-    upcoming = next.length ? table.appendChild(build(next[0])) : null;
+    upcoming = next.length ? table.appendChild(build(next[0])) : undefined;
   }
   /** In turn, or a late answer would line up the item that is on the screen. After a failure the poll tries again. */
   const loadNext = () => (ahead = ahead.then(lookAhead).catch(() => {}));
   async function advance() {
     await ahead;
     const next = upcoming;
-    upcoming = null;
+    upcoming = undefined;
     show(next);
     loadNext();
   }
+  /** @param {number} id */
   async function open(id) {
     await ahead;
-    show(build(await get(`${path}/${id}`)));
+    show(build(/** @type {Queues[Path]} */ (await get(`${queue}/${id}`))));
     loadNext();
   }
-  /** One action at a time, so that a second key press can't land on an item that nobody has seen. */
+  /**
+   * One action at a time, so that a second key press can't land on an item that nobody has seen.
+   * @param {() => Promise<unknown>} action
+   */
   async function alone(action) {
     if (busy) return;
     busy = true;
     await action().finally(() => (busy = false));
   }
-  function submit(method, suffix, content) {
+  /** @type {Submit} */
+  async function submit(method, suffix, content) {
+    if (!current?.item) return;
     const { id } = current.item;
     return alone(async () => {
-      const { change } = await api(method, `${path}/${id}${suffix}`, content).catch(async (error) => {
+      const { change } = await api(method, `${queue}/${id}${suffix}`, content).catch(async (error) => {
         if (error.status === 409) await open(id).catch(advance);
         throw error;
       });
@@ -75,7 +107,7 @@ export async function desk({ title, path, view, params, signal, extras }) {
     });
   }
   async function undo() {
-    if (current.onundo?.()) return;
+    if (current?.onundo?.()) return;
     const last = done.pop();
     if (!last) return toast(".warn", t("There is nothing to undo."));
     await api("DELETE", `changes/${last.change}`).catch((error) => {
@@ -85,13 +117,13 @@ export async function desk({ title, path, view, params, signal, extras }) {
     await open(last.id);
   }
   async function skip() {
-    if (current.item) skipped.add(current.item.id);
+    if (current?.item) skipped.add(current.item.id);
     else skipped.clear();
     await advance();
   }
 
-  await (params.has("id") ? open(params.get("id")) : lookAhead());
-  poll(signal, async () => current.item || busy || loadNext());
+  await (params.has("id") ? open(Number(params.get("id"))) : lookAhead());
+  poll(signal, async () => current?.item || busy || loadNext());
   signal.addEventListener("abort", () => [current, upcoming].forEach(discard));
   const undoing = button(t("Undo"), () => alone(undo), { look: ".small", picture: "undo", key: "KeyZ" });
   const page = h(
@@ -105,14 +137,17 @@ export async function desk({ title, path, view, params, signal, extras }) {
     ),
     table,
   );
-  return Object.assign(page, { onshow: () => current.onshow?.() });
+  return Object.assign(page, { onshow: () => current?.onshow?.() });
 }
 
+/** @param {Edit[]} edits */
 export function history(edits) {
+  /** @param {Edit} edit */
   const changed = ({ old, new: now }) =>
-    ["gloss", "translation"]
+    /** @type {const} */ (["gloss", "translation"])
       .filter((name) => name in now)
       .map((name) => h("p", written(old[name], "del"), " ", written(now[name], "ins")));
+  /** @param {Edit} edit */
   const entry = (edit) =>
     h(
       "li",

@@ -7,6 +7,10 @@ import { send } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
 import { button, empty, fileButton, heading, watch, written } from "./ui.js";
 
+/** @import { BatchSentence } from "./answers.js" */
+/** @import { IconName } from "./icons.js" */
+
+/** @type {[IconName, string][]} */
 const STEPS = [
   ["list", t("Sign the sentences in this order, in one video.")],
   ["hand", t("Rest your hands for two seconds after each.")],
@@ -16,6 +20,7 @@ const STEPS = [
 export default async function film() {
   const due = stillDue(await get("batch"));
   if (!due.length) return h(".narrow", empty("check", t("All done for now. Thank you!")));
+  /** @param {File} file */
   const upload = async (file) => {
     const sending = send(
       file,
@@ -25,6 +30,7 @@ export default async function film() {
     location.hash = "#/home";
     await sending;
   };
+  /** @type {(each: BatchSentence, at: number) => HTMLElement} */
   const row = (each, at) => {
     const play = button(null, () => watch(each.text, each.reference), { picture: "play", "aria-label": t("Watch") });
     return h("li.row", h("span.ordinal", at + 1), h(".grow.stack", written(each.text), retakeNotice(each)), play);

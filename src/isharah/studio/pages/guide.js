@@ -4,7 +4,11 @@ import { may } from "./api.js";
 import { icon } from "./icons.js";
 import { heading, link } from "./ui.js";
 
+/** @import { IconName } from "./icons.js" */
+/** @import { Tone } from "./ui.js" */
+
 const SKIN = "#d9a279";
+/** @type {(x: number, y: number, skin: string) => string} */
 const hand = (x, y, skin) =>
   `<g transform="translate(${x} ${y})" stroke="${skin}" stroke-width="2.6" stroke-linecap="round" fill="${skin}">
    <circle r="4"/><path d="M-3-1l-2-8M-1-2l-.6-9M1-2l1-9M3-1l2.6-7M${x < 60 ? "3 2l5-2" : "-3 2l-5-2"}"/></g>`;
@@ -15,6 +19,7 @@ const person = ({ shirt = "#204e70", skin = SKIN, pattern = "", place = "" } = {
    <path d="M56 36v1M64 36v1M56 43q4 3 8 0" fill="none" stroke="#302420" stroke-width="1.6" stroke-linecap="round"/>
    ${hand(27, 54, skin)}${hand(93, 54, skin)}</g>`;
 const wall = (colour = "#e4ecee") => `<path d="M0 0h120v120H0z" fill="${colour}"/>`;
+/** @type {(x: number, y: number) => string} */
 const sun = (x, y) =>
   `<circle cx="${x}" cy="${y}" r="8" fill="#f7c331"/><circle cx="${x}" cy="${y}" r="13" fill="none" stroke="#f7c331" stroke-width="4" stroke-dasharray="2 6.17"/>`;
 const STRIPES = `<path d="M43 66h34M43 76h34M43 86h34M43 96h34M43 106h34M43 116h34M52 56v64M68 56v64" stroke="#c2452d" stroke-width="3"/>`;
@@ -51,6 +56,7 @@ const TOPICS = [
 ];
 
 export default function guide() {
+  /** @type {(tone: Tone, mark: IconName, verdict: string, example: string[]) => HTMLElement} */
   const example = (tone, mark, verdict, [caption, picture]) =>
     h(
       `figure.example${tone}`,
@@ -58,6 +64,7 @@ export default function guide() {
       h("span.verdict", { role: "img", "aria-label": verdict }, icon(mark)),
       h("figcaption", caption),
     );
+  /** @param {(typeof TOPICS)[number]} topic */
   const topic = ({ title, right, wrong }) =>
     h(
       "section.card.stack",

@@ -7,6 +7,11 @@ import { receipts } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
 import { button, chip, empty, live, poll, warnings, watch, when, written } from "./ui.js";
 
+/** @import { Batch, BatchSentence, Receipt } from "./answers.js" */
+/** @import { IconName } from "./icons.js" */
+/** @import { Visit } from "./ui.js" */
+
+/** @param {Visit} visit */
 export default async function home({ signal }) {
   const page = h(".stack.narrow");
   const load = async () => {
@@ -29,8 +34,14 @@ export default async function home({ signal }) {
   return page;
 }
 
+/**
+ * @param {Batch} batch
+ * @param {BatchSentence[]} due
+ */
 function toDo(batch, due) {
+  /** @type {(href: string, look: string, picture: IconName, label: string) => HTMLElement} */
   const way = (href, look, picture, label) => h(`a.button.way${look}`, { href }, icon(picture), label);
+  /** @param {BatchSentence} each */
   const dot = (each) =>
     h(
       `li${due.includes(each) ? (each.retake ? ".warn" : "") : ".good"}`,
@@ -62,6 +73,7 @@ function toDo(batch, due) {
   ];
 }
 
+/** @param {Receipt} each */
 function receipt(each) {
   const what = each.sentences === 1 ? written(each.text) : h("p", t("Sentences: {count}", { count: each.sentences }));
   const state =

@@ -1,5 +1,6 @@
 import { svg } from "/static/dom.js";
 
+/** @type {(x: number, y: number, r: number) => string} */
 const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 const PATHS = {
   book: "M12 6c-2-2-6-2-9-1v14c3-1 7-1 9 1 2-2 6-2 9-1V5c-3-1-7-1-9 1v14",
@@ -32,4 +33,7 @@ const PATHS = {
   warning: "M12 3l10 18H2zM12 10v5M12 18v.1",
 };
 
+/** @typedef {keyof typeof PATHS} IconName */
+
+/** @param {IconName} name */
 export const icon = (name) => svg("0 0 24 24", `<path d="${PATHS[name]}"/>`, "icon");

@@ -3,6 +3,8 @@ import { number, t } from "/static/i18n.js";
 import { api, get } from "./api.js";
 import { button, chip, dialog, empty, field, form, heading, PAGE, pager, table, toast } from "./ui.js";
 
+/** @import { LexiconEntry } from "./answers.js" */
+
 export default async function lexicon() {
   const search = h("input", {
     type: "search",
@@ -12,25 +14,32 @@ export default async function lexicon() {
     oninput: () => draw(),
   });
   const list = h(".stack"),
-    undo = h();
-  let glosses;
+    undo = h("div");
+  /** @type {LexiconEntry[]} */
+  let glosses = [];
 
   async function load() {
-    glosses = (await get("lexicon")).sort((a, b) => Boolean(b.alike.length) - Boolean(a.alike.length));
+    glosses = (await get("lexicon")).sort((a, b) => Math.sign(b.alike.length) - Math.sign(a.alike.length));
     draw();
   }
   function draw(offset = 0) {
     const found = glosses.filter(({ gloss }) => gloss.toLowerCase().includes(search.value.trim().toLowerCase()));
+    /** @param {LexiconEntry} each */
     const row = (each) => [
       h("bdi.gloss", each.gloss),
       number(each.count),
       each.alike.map((other) => chip(h("bdi", other), ".warn", "warning")),
       button(t("Rename"), () => rename(each), { look: ".small", picture: "pen" }),
     ];
-    const rows = table([t("Gloss"), t("Uses"), t("Spelt almost like"), ""], found.slice(offset, offset + PAGE).map(row));
+    const rows = table(
+      [t("Gloss"), t("Uses"), t("Spelt almost like"), ""],
+      found.slice(offset, offset + PAGE).map(row),
+    );
     fill(list, found.length ? [rows, pager(offset, found.length, draw)] : empty("book", t("No glosses were found.")));
   }
+  /** @param {LexiconEntry} entry */
   function rename({ gloss, count, alike }) {
+    /** @param {Record<string, string>} fields */
     const save = async ({ spelling }) => {
       const { change } = await api("POST", "lexicon/renamings", { old: gloss, new: spelling });
       const takeBack = () =>

@@ -1,18 +1,40 @@
-// Videos on their way to the server. They wait in the browser's own storage, so a reload or a lost connection loses none.
-import { fill, h } from "/static/dom.js";
+// Videos on their way to the server. They wait in the browser's storage, so a reload or a lost connection loses none.
+import { fill, find, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, me, Refusal } from "./api.js";
 import { forgetWithdrawn, peopleSeen, stored } from "./storage.js";
 import { button, explain, link, notice, toast } from "./ui.js";
 
-const PIECE = 2 ** 20; // bytes
+/** @import { Kind } from "./answers.js" */
+/** @import { StoredVideo } from "./storage.js" */
+
+/**
+ * @typedef {object} Sending
+ * @property {Promise<unknown>} [storing]
+ * @property {boolean} [kept] whether the browser has stored it
+ * @property {(receipt: number | null) => void} [resolve]
+ */
+
+/** @typedef {StoredVideo & Sending} WaitingVideo */
+
+const CHUNK_BYTES = 2 ** 20;
 const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept and tried again
+/** @type {WaitingVideo[]} */
 export const waiting = [];
 export const receipts = new EventTarget();
 
-const mine = (method, value) => stored(me.key, me.id, method, value); // where it fails, a video is sent from memory
+/**
+ * @template Result
+ * @param {(store: IDBObjectStore) => IDBRequest<Result>} ask
+ */
+const mine = (ask) => stored(me.key, me.id, ask); // where it fails, a video is sent from memory
 
-/** Queue a video. Resolves to its receipt number once the server has all of it, or to null if it is refused. */
+/**
+ * Queue a video. Resolves to its receipt number once the server has all of it, or to null if it is refused.
+ * @param {Blob} blob
+ * @param {Kind} kind
+ * @param {number[]} sentences
+ */
 export async function send(blob, kind, sentences) {
   if (blob.size > me.upload_limit * 1e6) throw new Refusal(413);
   const key = kind === "batch" ? await fingerprint(blob) : crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -20,24 +42,35 @@ export async function send(blob, kind, sentences) {
   return claim({ key, kind, sentences, blob });
 }
 
-/** Make a video this person's, store it and queue it. */
+/**
+ * Make a video this person's, store it and queue it.
+ * @param {StoredVideo} video
+ * @returns {Promise<number | null>}
+ */
 export function claim({ key, kind, sentences, blob }) {
-  const video = { key, kind, sentences, blob, owner: me.handle };
-  video.storing = mine("put", { ...video }).then((kept) => (video.kept = kept));
+  const record = { key, kind, sentences, blob, owner: me.handle };
+  /** @type {WaitingVideo} */
+  const video = { ...record };
+  video.storing = mine((store) => store.put(record)).then((kept) => (video.kept = kept !== null));
   return new Promise((resolve) => enqueue(Object.assign(video, { resolve })));
 }
 
+/** @param {WaitingVideo} video */
 export async function discard(video) {
   await video.storing;
-  await mine("delete", video.key);
+  await mine((store) => store.delete(video.key));
 }
 
-/** The same for the same file, so that choosing it again resumes it even where it couldn't be stored. */
+/**
+ * The same for the same file, so that choosing it again resumes it even where it couldn't be stored.
+ * @param {Blob} blob
+ */
 async function fingerprint(blob) {
-  const ends = new Uint8Array(await new Blob([blob.slice(0, PIECE), blob.slice(-PIECE)]).arrayBuffer());
+  const ends = new Uint8Array(await new Blob([blob.slice(0, CHUNK_BYTES), blob.slice(-CHUNK_BYTES)]).arrayBuffer());
   return `${blob.size}-${ends.reduce((hash, byte) => Math.imul(hash ^ byte, 16777619), 2166136261) >>> 0}`;
 }
 
+/** @param {WaitingVideo} video */
 function enqueue(video) {
   if (waiting.push(video) === 1) drain();
 }
@@ -45,14 +78,15 @@ function enqueue(video) {
 async function drain() {
   while (waiting.length) {
     const [video] = waiting;
-    let progress = null;
+    let receipt = null;
     try {
-      progress = await upload(video);
+      const sent = await upload(video);
+      receipt = sent.receipt;
       toast(
         ".good",
-        progress.repeat
-          ? t("We already have this video. Receipt {number}.", { number: progress.receipt })
-          : t("Received. Receipt {number}.", { number: progress.receipt }),
+        sent.repeat
+          ? t("We already have this video. Receipt {number}.", { number: receipt })
+          : t("Received. Receipt {number}.", { number: receipt }),
       );
     } catch (error) {
       if (error instanceof Refusal && !HOPELESS.includes(error.status)) {
@@ -64,18 +98,22 @@ async function drain() {
       }
       toast(".bad", error instanceof Refusal ? explain(error) : t("The file can't be read. Choose it again."));
     }
-    await settle(progress?.receipt ?? null);
+    await settle(receipt);
   }
   fill(strip);
 }
 
-/** Be done with the first video in the queue. */
+/**
+ * Be done with the first video in the queue.
+ * @param {number | null} receipt
+ */
 async function settle(receipt) {
   await discard(waiting[0]);
-  waiting.shift().resolve?.(receipt);
+  waiting.shift()?.resolve?.(receipt);
   receipts.dispatchEvent(new Event("change"));
 }
 
+/** @param {StoredVideo} video */
 async function upload({ key, kind, sentences, blob, owner }) {
   let progress = await api("POST", "uploads", { key, kind, sentences, owner, size: blob.size });
   while (!progress.receipt) {
@@ -89,12 +127,13 @@ async function upload({ key, kind, sentences, blob, owner }) {
         bar,
       ),
     );
-    const piece = await blob.slice(progress.received, progress.received + PIECE).arrayBuffer();
-    progress = await api("PUT", `uploads/${progress.id}?offset=${progress.received}`, piece);
+    const chunk = await blob.slice(progress.received, progress.received + CHUNK_BYTES).arrayBuffer();
+    progress = await api("PUT", `uploads/${progress.id}?offset=${progress.received}`, chunk);
   }
-  return progress;
+  return { receipt: progress.receipt, repeat: progress.repeat };
 }
 
+/** @param {Refusal} error */
 function pause(error) {
   return new Promise((resolve) => {
     const cause = error.status ? explain(error) : h("p", t("There is no connection."));
@@ -113,12 +152,14 @@ function pause(error) {
   });
 }
 
-const strip = document.querySelector("#outbox");
+const strip = find("#outbox");
 addEventListener("beforeunload", (event) => waiting.some((each) => !each.kept) && event.preventDefault());
 
 // Older pages stored no owner. If this browser has shown anyone else's pages, only a person can tell whose a video is.
-const left = (await mine("getAll")) ?? [];
+/** @type {StoredVideo[]} */
+const left = (await mine((store) => store.getAll())) ?? [];
 const soleUser = (await peopleSeen(me.key))?.length === 1;
+/** @type {StoredVideo[]} */
 export const unclaimed = [];
 for (const video of left) {
   if (video.owner === me.handle) enqueue({ ...video, kept: true });

@@ -2,20 +2,29 @@ import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, get, me } from "./api.js";
 import { button, chip, dialog, field, form, heading, live, notice, select, table, toast } from "./ui.js";
-import { GENDERS, HEARING, ROLES, USES } from "./words.js";
+import { GENDERS, HEARING, namesIn, ROLES, USES } from "./words.js";
 
+/** @import { Details, Invitation, Person, Use, Withdrawal } from "./answers.js" */
+
+/** @param {Use[]} names */
 export const uses = (names) => names.map((name) => chip(USES[name].text, ".good", USES[name].icon));
 
 export default async function people() {
-  const list = h();
+  const list = h("div");
   const update = live(
     list,
     () => get("people"),
     (everyone) => table([t("Code"), t("Name"), t("Role"), t("Details"), t("Allows"), t("Link"), ""], everyone.map(row)),
   );
 
+  /** @param {Person} person */
   function row(person) {
-    const details = [person.age, GENDERS[person.gender], HEARING[person.hearing], person.phone]
+    const details = [
+      person.age,
+      person.gender && GENDERS[person.gender],
+      person.hearing && HEARING[person.hearing],
+      person.phone,
+    ]
       .filter(Boolean)
       .map((each, at) => [at > 0 && " · ", h("bdi", each)]);
     const state = !person.linked
@@ -23,7 +32,7 @@ export default async function people() {
       : person.opened
         ? chip(t("Opened"), ".good")
         : chip(t("Not opened yet"));
-    const allowed = uses(Object.keys(USES).filter((name) => person[name]));
+    const allowed = uses(namesIn(USES).filter((name) => person[name]));
     return [
       h("bdi", person.code),
       person.name && h("bdi", person.name),
@@ -34,7 +43,12 @@ export default async function people() {
       button(t("Manage"), () => manage(person), { look: ".small" }),
     ];
   }
-  /** Close the dialog once the request has succeeded. */
+  /**
+   * Close the dialog once the request has succeeded.
+   * @template Result
+   * @param {HTMLDialogElement} box
+   * @param {Promise<Result>} request
+   */
   async function finish(box, request) {
     const answer = await request;
     box.close();
@@ -42,6 +56,7 @@ export default async function people() {
     return answer;
   }
   function invite() {
+    /** @type {(fields: Record<string, string>) => Promise<void>} */
     const save = ({ role, ...typed }) =>
       finish(box, api("POST", `people?role=${role}`, detailsFrom(typed))).then(showLink);
     const role = field(t("Role"), select(ROLES, "signer", { name: "role" }));
@@ -50,8 +65,9 @@ export default async function people() {
       form(save, role, detailFields({}), button(t("Make the link"), null, { type: "submit", look: ".primary" })),
     );
   }
+  /** @param {Person} person */
   function manage(person) {
-    const path = `people/${person.id}`;
+    const path = /** @type {const} */ (`people/${person.id}`);
     const box = dialog(
       h("bdi", person.name || person.code),
       form(
@@ -69,6 +85,10 @@ export default async function people() {
       ],
     );
   }
+  /**
+   * @param {Person} person
+   * @param {HTMLDialogElement} opener
+   */
   function withdraw({ id, code }, opener) {
     opener.close();
     const check = h("input", { required: true, dir: "ltr", autocomplete: "off", pattern: code });
@@ -97,13 +117,15 @@ export default async function people() {
   );
 }
 
+/** @param {Partial<Details>} person */
 function detailFields(person) {
+  /** @type {(name: "gender" | "hearing", options: Record<string, string>) => HTMLElement} */
   const choice = (name, options) => select({ "": "–", ...options }, person[name], { name });
   return [
     field(t("Name"), h("input", { name: "name", dir: "auto", value: person.name, maxLength: 200 })),
     h(
       ".halves",
-      field(t("Age"), h("input", { name: "age", type: "number", min: 1, max: 119, value: person.age })),
+      field(t("Age"), h("input", { name: "age", type: "number", min: "1", max: "119", value: person.age?.toString() })),
       field(t("Gender"), choice("gender", GENDERS)),
       field(t("Hearing level"), choice("hearing", HEARING)),
       field(t("Phone model"), h("input", { name: "phone", dir: "auto", value: person.phone, maxLength: 200 })),
@@ -111,6 +133,7 @@ function detailFields(person) {
   ];
 }
 
+/** @param {Record<string, string>} fields */
 const detailsFrom = ({ name, age, gender, hearing, phone }) => ({
   name,
   phone,
@@ -119,6 +142,7 @@ const detailsFrom = ({ name, age, gender, hearing, phone }) => ({
   hearing: hearing || null,
 });
 
+/** @param {Invitation} invitation */
 function showLink({ name, code, link, qr }) {
   const address = h("input.grow", {
     value: link,
@@ -142,6 +166,7 @@ function showLink({ name, code, link, qr }) {
   );
 }
 
+/** @param {Withdrawal} withdrawal */
 function showAffected({ releases, backups, drafts }) {
   const held = [...releases, ...backups, ...drafts.filter((each) => !each.deleted)];
   const copies = held.map(({ path }) => h("li", h("code", { dir: "ltr" }, path)));

@@ -6,13 +6,16 @@ import { button, empty, video } from "./ui.js";
 const SPEEDS = [1, 0.5, 0.25];
 let speed = 1; // kept from one clip to the next
 
-/** Each part is { label, recording, start?, end? }. The element has `play()`, to call once it is shown. */
-export function players(...parts) {
-  const spans = parts.map(
-    ({ recording, start = 0, end = Infinity }) =>
-      recording && { start, end, element: video(recording, { currentTime: start }) },
+/**
+ * The element has `play()`, to call once it is shown.
+ * @param {{ label: string, recording: number | null, start?: number, end?: number }[]} sources
+ */
+export function players(...sources) {
+  const segments = sources.map(({ recording, start = 0, end = Infinity }) =>
+    recording ? { start, end, element: video(recording, { currentTime: start }) } : null,
   );
-  const playing = spans.filter(Boolean);
+  const playing = segments.filter((each) => each !== null);
+  /** @param {{ element: HTMLVideoElement, end: number }} segment */
   const finished = ({ element, end }) => element.ended || element.currentTime >= end;
   const rate = h("span", { dir: "ltr" });
   let paused = false;
@@ -24,9 +27,9 @@ export function players(...parts) {
   function tick() {
     if (!box.isConnected) return;
     if (playing.every(finished)) restart();
-    for (const span of playing) {
-      const { element } = span,
-        still = paused || finished(span);
+    for (const segment of playing) {
+      const { element } = segment,
+        still = paused || finished(segment);
       if (element.playbackRate !== speed) element.playbackRate = speed;
       if (still) element.pause();
       else if (element.paused) element.play().catch(() => {});
@@ -38,8 +41,8 @@ export function players(...parts) {
     fill(rate, `${speed}×`);
   }
 
-  const screens = parts.map(({ label }, at) =>
-    h("figure.screen", spans[at]?.element ?? empty("camera", t("No video")), h("figcaption", label)),
+  const screens = sources.map(({ label }, at) =>
+    h("figure.screen", segments[at]?.element ?? empty("camera", t("No video")), h("figcaption", label)),
   );
   const controls = h(
     ".row.centred",
@@ -47,7 +50,7 @@ export function players(...parts) {
     button(t("From the start"), restart, { look: ".small", picture: "redo", key: "KeyR" }),
     button([t("Speed"), rate], slower, { look: ".small", picture: "clock", key: "KeyD" }),
   );
-  const box = h(".stack", h(parts.length > 1 ? ".halves" : "", screens), controls);
+  const box = h(".stack", h(sources.length > 1 ? ".halves" : "", screens), controls);
   function play() {
     fill(rate, `${speed}×`);
     tick();

@@ -3,8 +3,12 @@ import { number, t } from "/static/i18n.js";
 import { get, may } from "./api.js";
 import { uses } from "./people.js";
 import { chip, heading, link, live, notice, poll, table, when } from "./ui.js";
-import { STAGES, USES } from "./words.js";
+import { namesIn, STAGES, USES } from "./words.js";
 
+/** @import { Progress, SignerProgress, Stage } from "./answers.js" */
+/** @import { Visit } from "./ui.js" */
+
+/** @param {Visit} visit */
 export default async function progress({ signal }) {
   const page = h(".stack");
   const update = live(
@@ -49,59 +53,73 @@ export default async function progress({ signal }) {
   return page;
 }
 
+/** @param {Progress["outdated"][number]} copy */
 function outdated({ path, purpose, codes }) {
-  const values = { codes: codes.join(", "), use: USES[purpose]?.text };
+  const values = { codes: codes.join(", ") };
   const text =
     purpose === "backup"
       ? t("This backup is older than a withdrawal or narrower consent of: {codes}. Update it.", values)
-      : t(
-          "This release holds signers who no longer allow “{use}”: {codes}. Make it again, and tell its users.",
-          values,
-        );
+      : t("This release holds signers who no longer allow “{use}”: {codes}. Make it again, and tell its users.", {
+          ...values,
+          use: USES[purpose].text,
+        });
   return notice(".bad", "shield", h("p", text), h("code", { dir: "ltr" }, path));
 }
 
+/** @param {Progress} progress */
 function firstStep({ sentences, references, signers }) {
+  /** @type {[done: number, label: string, href: string][]} */
   const steps = [
     [sentences, t("Add sentences"), "#/sentences"],
     [references, t("Record references"), "#/references"],
     [signers, t("Invite signers"), "#/people"],
   ];
   const links = steps.map(([done, label, href], at) =>
-    link(`${at + 1}. ${label}`, href, done ? ".good" : "", done ? "check" : null),
+    link(`${at + 1}. ${label}`, href, done ? ".good" : "", done ? "check" : undefined),
   );
   return steps.some(([done]) => !done) && h(".card.stack", h("h2", t("To begin")), h(".row", links));
 }
 
+/**
+ * @param {string} label
+ * @param {number} value
+ * @param {number} total
+ * @param {string | false} href
+ */
 function figure(label, value, total, href) {
   const amount = h("p", h("strong", number(value)), " ", h("span.note", t("of {total}", { total })));
-  return h(
-    href ? "a.card.figure" : ".card.figure",
-    { href: href || null },
-    h("p.note", label),
-    amount,
-    h("progress", { value, max: total || 1, "aria-label": label }),
-  );
+  const content = [h("p.note", label), amount, h("progress", { value, max: total || 1, "aria-label": label })];
+  return href ? h("a.card.figure", { href }, content) : h(".card.figure", content);
 }
 
+/**
+ * @param {SignerProgress} signer
+ * @param {number} sentences
+ */
 function row({ id, code, stages, allows }, sentences) {
+  /** @param {Stage} stage */
   const share = (stage) =>
     h(`span.${stage}`, {
       title: STAGES[stage],
       style: { width: `${(100 * stages[stage]) / Math.max(sentences, 1)}%` },
     });
+  /** @param {Stage} stage */
   const count = (stage) =>
     stages[stage]
       ? h(`a.count.${stage}`, { href: `#/clips?signer=${id}&stage=${stage}` }, number(stages[stage]))
       : null;
   return [
     h("strong", code),
-    h(".bar", ["accepted", "separate", "signing", "cut", "retake"].map(share)),
-    ...Object.keys(STAGES).map(count),
+    h(".bar", /** @type {const} */ (["accepted", "separate", "signing", "cut", "retake"]).map(share)),
+    ...namesIn(STAGES).map(count),
     uses(allows),
   ];
 }
 
+/**
+ * @param {Progress["model"]} trained
+ * @param {boolean} training
+ */
 function model(trained, training) {
   const state = trained
     ? t("Clips that it learnt from: {count}. Trained on {date}.", { count: trained.size, date: when(trained.at) })
@@ -113,7 +131,9 @@ function model(trained, training) {
   );
 }
 
+/** @param {Progress["releases"]} made */
 function releases(made) {
+  /** @param {Progress["releases"][number]} release */
   const entry = ({ path, audience, at }) =>
     h("li.row", h("code.grow", { dir: "ltr" }, path), chip(USES[audience].text), h("span.note", when(at)));
   const command = h("code", { dir: "ltr" }, "isharah corpus release DIR OUT --for research");

@@ -1,11 +1,26 @@
 // Watch, count down, sign, look, and keep or redo. Hands-free, each step moves on by itself.
-import { openCamera, startRecording } from "/static/camera.js";
+import { cameraFault, openCamera, startRecording } from "/static/camera.js";
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { media } from "./api.js";
 import { icon } from "./icons.js";
 import { send } from "./outbox.js";
 import { button, link, notice, video, written } from "./ui.js";
+
+/** @import { Kind } from "./answers.js" */
+/** @import { ButtonOptions } from "./ui.js" */
+/** @import { Child } from "/static/dom.js" */
+
+/**
+ * @typedef {object} Prompt A sentence to sign.
+ * @property {number} id
+ * @property {string} text
+ * @property {number | null} [reference]
+ * @property {number | null} [duration] of the reference, in seconds
+ * @property {Child} [hint]
+ */
+
+/** @typedef {Record<string, [label: string, options: ButtonOptions]>} Choices */
 
 const LONGEST = 90; // seconds of one take
 const FAULTS = {
@@ -14,16 +29,18 @@ const FAULTS = {
   unavailable: t("No camera was found, or another app is using it."),
 };
 
+/** @param {{ sentences: Prompt[], kind: Kind, back: string, signal: AbortSignal }} options */
 export async function recorder({ sentences, kind, back, signal }) {
   const camera = h("video.camera.mirrored"),
     player = video(null, { className: "player", loop: true, autoplay: true });
+  /** @type {MediaStream} */
   let stream;
   try {
     stream = await openCamera(camera, signal);
   } catch (error) {
     const instead =
       kind === "take" ? link(t("Film with the camera app"), "#/film", ".large", "upload") : link(t("Back"), back);
-    return h(".stack.narrow", notice(".bad", "camera", FAULTS[error.message]), instead);
+    return h(".stack.narrow", notice(".bad", "camera", FAULTS[cameraFault(error)]), instead);
   }
   const count = h("strong"),
     prompt = h(".stack.prompt"),
@@ -35,12 +52,21 @@ export async function recorder({ sentences, kind, back, signal }) {
   const leave = h("a.button.small", { href: back, "aria-label": t("Close") }, icon("cross"));
   document.addEventListener("visibilitychange", () => handsFree.checked && handsFree.click(), { signal });
 
-  /** Resolves to the name of the button pressed, or to nothing once `seconds()` have passed. */
+  /**
+   * Resolves to the name of the button pressed, or to nothing once `seconds()` have passed.
+   * @param {"watch" | "ready" | "countdown" | "signing" | "look"} name
+   * @param {Child} label
+   * @param {Choices} buttons
+   * @param {() => number | false} seconds
+   * @returns {Promise<string | undefined>}
+   */
   function step(name, label, buttons, seconds) {
     stage.dataset.step = name;
     fill(sign, label);
     return new Promise((resolve) => {
+      /** @type {Animation | null} */
       let timer;
+      /** @param {string} [choice] */
       const end = (choice) => {
         timer?.cancel();
         resolve(choice);
@@ -50,21 +76,29 @@ export async function recorder({ sentences, kind, back, signal }) {
         Object.entries(buttons).map(([choice, [text, options]]) => button(text, () => end(choice), options)),
       );
       // The whole picture is a target, for a phone at arm's length. But a stray tap shouldn't discard a take.
-      stage.onclick = () => (name !== "look" || handsFree.checked) && actions.firstChild.click();
+      stage.onclick = () => (name !== "look" || handsFree.checked) && actions.querySelector("button")?.click();
       const startClock = () => {
         timer?.cancel();
-        timer = seconds() ? clock.animate({ width: ["0%", "100%"] }, seconds() * 1000) : null;
+        const wait = seconds();
+        timer = wait ? clock.animate({ width: ["0%", "100%"] }, wait * 1000) : null;
         if (timer) timer.onfinish = () => signal.aborted || end();
       };
       handsFree.onchange = startClock;
       startClock();
     });
   }
+  /** @param {number} seconds */
   const unattended = (seconds) => () => handsFree.checked && seconds;
 
-  /** One attempt. Resolves to the video if it is to be kept. */
-  async function attempt({ reference, duration = 6 }) {
+  /**
+   * One attempt. Resolves to the video if it is to be kept.
+   * @param {Prompt} sentence
+   */
+  async function attempt(sentence) {
+    const { reference } = sentence;
+    const duration = sentence.duration ?? 6;
     if (reference) player.src = media(reference);
+    /** @type {Choices} */
     const start = { start: [t("Record"), { look: ".primary.bad.large", picture: "record", key: "Space" }] };
     await step(reference ? "watch" : "ready", reference && [icon("eye"), t("Watch")], start, unattended(duration + 2));
     for (const left of [3, 2, 1]) {
@@ -80,12 +114,15 @@ export async function recorder({ sentences, kind, back, signal }) {
     }
     const stop = startRecording(stream),
       began = performance.now();
+    /** @type {Choices} */
     const done = { done: [t("Stop"), { look: ".primary.large", picture: "stop", key: "Space" }] };
     await step("signing", [icon("record"), t("Sign now")], done, () =>
       handsFree.checked ? 1.5 * duration + 2 : LONGEST,
     );
-    const blob = await stop(),
-      address = (player.src = URL.createObjectURL(blob));
+    const blob = await stop();
+    const address = URL.createObjectURL(blob);
+    player.src = address;
+    /** @type {Choices} */
     const verdicts = {
       redo: [t("Redo"), { look: ".large", picture: "redo", key: "KeyR" }],
       keep: [t("Keep"), { look: ".primary.good.large", picture: "check", key: "Space" }],

@@ -21,6 +21,10 @@ import {
   written,
 } from "./ui.js";
 
+/** @import { SentenceRow } from "./answers.js" */
+/** @import { IconName } from "./icons.js" */
+/** @import { Tone, Visit } from "./ui.js" */
+
 const FILTERS = {
   all: t("All"),
   unrecorded: t("Without a reference"),
@@ -28,17 +32,22 @@ const FILTERS = {
   duplicates: t("Duplicates"),
 };
 
+/** @param {Visit} visit */
 export default async function sentences({ signal }) {
   const query = { words: "", show: "all", offset: 0 },
     list = h(".stack"),
     report = h(".stack");
+  /**
+   * @param {Partial<typeof query>} changes
+   * @returns {Promise<void>}
+   */
   const narrow = (changes) => {
     Object.assign(query, { offset: 0 }, changes);
     return update();
   };
   const update = live(
     list,
-    async () => ({ ...(await get("sentences", query)), offset: query.offset }),
+    async () => ({ ...(await get("sentences", { ...query, offset: String(query.offset) })), offset: query.offset }),
     ({ rows, total, offset }) => {
       if (!total)
         return empty(
@@ -54,6 +63,7 @@ export default async function sentences({ signal }) {
     },
   );
 
+  /** @param {File} file */
   async function add(file) {
     const { added, unchanged, duplicates, ignored } = await api(
       "POST",
@@ -72,11 +82,13 @@ export default async function sentences({ signal }) {
     );
     await update();
   }
+  /** @param {SentenceRow} each */
   function row(each) {
     const marks = [
       each.duplicate_of && chip(t("Duplicate of {code}", { code: each.duplicate_of }), ".warn"),
       Boolean(each.retired) && chip(t("Set aside")),
     ];
+    /** @type {[string, IconName, Tone]} */
     const state = each.waiting
       ? [t("Preparing"), "clock", ".info"]
       : each.reference
@@ -91,7 +103,9 @@ export default async function sentences({ signal }) {
       open,
     ];
   }
+  /** @param {SentenceRow} each */
   function details(each) {
+    /** @param {File} file */
     const upload = (file) => {
       box.close();
       return send(file, "reference", [each.id]);
@@ -121,6 +135,11 @@ export default async function sentences({ signal }) {
     );
   }
 
+  const search = h("input.grow", { type: "search", dir: "auto", placeholder: t("Search"), "aria-label": t("Search") });
+  search.oninput = () => narrow({ words: search.value });
+  const filter = select(FILTERS, "all", { "aria-label": t("Show") });
+  filter.onchange = () => narrow({ show: filter.value });
+
   await update();
   poll(signal, update);
   receipts.addEventListener("change", update, { signal });
@@ -132,17 +151,7 @@ export default async function sentences({ signal }) {
       may("reference") && link(t("Record references"), "#/references", ".primary", "record"),
     ),
     report,
-    h(
-      ".row",
-      h("input.grow", {
-        type: "search",
-        dir: "auto",
-        placeholder: t("Search"),
-        "aria-label": t("Search"),
-        oninput: ({ target }) => narrow({ words: target.value }),
-      }),
-      select(FILTERS, "all", { "aria-label": t("Show"), onchange: ({ target }) => narrow({ show: target.value }) }),
-    ),
+    h(".row", search, filter),
     list,
   );
 }

@@ -1,5 +1,5 @@
 // The frame round every page: navigation, routing, shortcuts and errors.
-import { fill, h } from "/static/dom.js";
+import { fill, find, h } from "/static/dom.js";
 import { languagePicker, t } from "/static/i18n.js";
 import { may, me, Refusal } from "./api.js";
 import { icon } from "./icons.js";
@@ -7,7 +7,14 @@ import "./outbox.js";
 import { explain, notice, toast } from "./ui.js";
 import { myName } from "./whose.js";
 
-// Each page is a module of the same name. Those with a title are in the menu.
+/** @import { Right } from "./answers.js" */
+/** @import { IconName } from "./icons.js" */
+/** @import { View, Visit } from "./ui.js" */
+
+/**
+ * Each page is a module of the same name. Those with a title are in the menu.
+ * @type {Record<string, { right?: Right, title?: string | false, icon?: IconName, needsConsent?: boolean }>}
+ */
 const PAGES = {
   home: { right: "record", title: t("Home"), icon: "home", needsConsent: true },
   record: { right: "record", needsConsent: true },
@@ -26,20 +33,25 @@ const PAGES = {
   consent: { title: (may("record") || me.role === "expert") && t("Consent"), icon: "shield" },
 };
 const allowed = Object.keys(PAGES).filter((name) => !PAGES[name].right || may(PAGES[name].right));
-const main = document.querySelector("main");
+const main = find("main");
+/** @type {AbortController | undefined} */
 let visit;
 
 async function route() {
   visit?.abort();
-  const { signal } = (visit = new AbortController());
+  visit = new AbortController();
+  const { signal } = visit;
   const [asked, query] = location.hash.slice(2).split("?");
   let name = allowed.includes(asked) ? asked : allowed[0];
   if (PAGES[name].needsConsent && !me.consented) name = "consent";
-  document.querySelectorAll("dialog").forEach((each) => each.close());
-  document.querySelectorAll("nav a").forEach((each) => (each.ariaCurrent = each.hash === `#/${name}` ? "page" : null));
+  for (const each of document.querySelectorAll("dialog")) each.close();
+  for (const each of menu) each.ariaCurrent = each.hash === `#/${name}` ? "page" : null;
   document.querySelector("nav [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
+  /** @type {View} */
   const content = await import(`./${name}.js`)
-    .then((page) => page.default({ params: new URLSearchParams(query), signal }))
+    .then((/** @type {{ default: (visit: Visit) => View | Promise<View> }} */ page) =>
+      page.default({ params: new URLSearchParams(query), signal }),
+    )
     .catch((error) => notice(".bad", "warning", explain(error)));
   if (signal.aborted) return;
   document.body.dataset.page = name;
@@ -48,16 +60,20 @@ async function route() {
   content.onshow?.();
 }
 
-/** A key presses the visible button that names it, so that whatever a key does is on the screen too. */
+/**
+ * A key presses the visible button that names it, so that whatever a key does is on the screen too.
+ * @param {KeyboardEvent} event
+ */
 function pressShortcut(event) {
   const { target, code } = event;
+  if (!(target instanceof Element)) return;
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (target.matches("input:not([type=checkbox]), textarea, select")) return code === "Escape" && main.focus();
   if (["Enter", "Space"].includes(code) && target.matches("a, button, summary, input")) return;
   const named = main.querySelectorAll(
     `[data-key="${code.replace("NumpadEnter", "Enter").replace("Backspace", "Delete")}"]`,
   );
-  const pressed = [...named].find((each) => each.offsetParent);
+  const pressed = [...named].find((each) => each instanceof HTMLElement && each.offsetParent);
   if (!pressed) return;
   event.preventDefault();
   if (!event.repeat || code.startsWith("Arrow"))
@@ -65,11 +81,12 @@ function pressShortcut(event) {
 }
 
 document.title = me.corpus;
-const menu = allowed
-  .filter((name) => PAGES[name].title)
-  .map((name) => h("a", { href: `#/${name}` }, icon(PAGES[name].icon), PAGES[name].title));
+const menu = allowed.flatMap((name) => {
+  const page = PAGES[name];
+  return page.title ? h("a", { href: `#/${name}` }, page.icon && icon(page.icon), page.title) : [];
+});
 fill(
-  document.querySelector("header"),
+  find("header"),
   h("strong.brand", icon("hand"), h("bdi", me.corpus)),
   h("nav", menu),
   h("bdi.note.who", myName),
@@ -80,7 +97,7 @@ addEventListener("keydown", pressShortcut);
 // After a click, Enter and Space go back to being shortcuts.
 main.addEventListener(
   "click",
-  (event) => event.detail && document.activeElement.matches("[data-key]") && main.focus({ preventScroll: true }),
+  (event) => event.detail && document.activeElement?.matches("[data-key]") && main.focus({ preventScroll: true }),
 );
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;

@@ -6,11 +6,17 @@ import { players } from "./players.js";
 import { button, chip, field, warnings, written } from "./ui.js";
 import { REASONS, STAGES } from "./words.js";
 
+/** @import { Check, Comparison } from "./answers.js" */
+/** @import { Submit } from "./desk.js" */
+/** @import { Visit } from "./ui.js" */
+
 const CHANGES = { added: t("Added"), dropped: t("Dropped"), changed: t("Changed"), moved: t("Moved") };
 const DOUBTFUL = 0.5;
 
+/** @param {Visit} visit */
 export default ({ params, signal }) => desk({ title: t("Review the signing"), path: "signing", view, params, signal });
 
+/** @param {string} label */
 export const glosses = (label) =>
   written(
     label
@@ -20,6 +26,10 @@ export const glosses = (label) =>
     "p.glosses",
   );
 
+/**
+ * @param {Comparison} clip
+ * @param {Submit} submit
+ */
 function view(clip, submit) {
   const { sentence, version } = clip;
   const pair = players(
@@ -27,6 +37,7 @@ function view(clip, submit) {
     { recording: sentence.reference, label: t("Reference") },
   );
   const note = h("input", { dir: "auto", value: clip.note, maxLength: 1000 });
+  /** @type {(verdict: "accepted" | "separate" | "retake", reason?: string) => () => unknown} */
   const decide = (verdict, reason) => () =>
     submit("PUT", "", { version, reference: sentence.reference, verdict, reason, note: note.value });
   const retakes = Object.entries(REASONS).map(([reason, { text, icon }], at) =>
@@ -64,6 +75,7 @@ function view(clip, submit) {
   return Object.assign(h(".workbench", pair, side), { onshow: pair.play });
 }
 
+/** @param {Check | null} check */
 function suggestion(check) {
   if (!check) return h("p.note.machine", t("The checking model has not read this clip."));
   const doubt = chip(

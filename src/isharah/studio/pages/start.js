@@ -1,4 +1,4 @@
-import { fill, h } from "/static/dom.js";
+import { fill, find, h } from "/static/dom.js";
 import { loadLanguage, t } from "/static/i18n.js";
 import { forgetWithdrawn } from "./storage.js";
 
@@ -6,5 +6,5 @@ import { forgetWithdrawn } from "./storage.js";
 await Promise.all([loadLanguage("/pages"), forgetWithdrawn()]);
 await import("./shell.js").catch((error) => {
   if (![401, 409].includes(error.status)) throw error;
-  fill(document.querySelector("main"), h(".card.empty", t("Open your own personal link, or scan your QR code.")));
+  fill(find("main"), h(".card.empty", t("Open your own personal link, or scan your QR code.")));
 });

@@ -7,12 +7,15 @@ import { button, chip, field, fileButton, form, heading, refresh, toast, watch }
 
 export default async function terms() {
   const { terms: current } = await get("consent");
+  /** @type {File | undefined} */
   let signed;
   const chosen = h("bdi.note"),
     keep = h("input", { type: "checkbox", checked: true });
+  /** @param {[string, (typeof languages)[string]]} language */
   const text = ([code, { name, direction }]) =>
     field(name, h("textarea", { name: code, lang: code, dir: direction, rows: 13, value: current.texts[code] }));
 
+  /** @param {Record<string, string>} texts */
   async function publish(texts) {
     const video = signed ? await send(signed, "terms", []) : keep.checked ? current.video : null;
     if (signed && !video) return;
@@ -22,7 +25,10 @@ export default async function terms() {
     refresh();
   }
 
-  const choose = fileButton(t("The terms in sign language"), "video/*", (file) => fill(chosen, (signed = file).name));
+  const choose = fileButton(t("The terms in sign language"), "video/*", (file) => {
+    signed = file;
+    fill(chosen, file.name);
+  });
   const present =
     current.video &&
     h(

@@ -1,11 +1,21 @@
 // The parts that pages are made of.
-import { fill, h } from "/static/dom.js";
+import { fill, find, h } from "/static/dom.js";
 import { moment, t } from "/static/i18n.js";
-import { media } from "./api.js";
+import { media, Refusal } from "./api.js";
 import { icon } from "./icons.js";
 import { WARNINGS } from "./words.js";
 
+/** @import { Warning } from "./answers.js" */
+/** @import { IconName } from "./icons.js" */
+/** @import { Child, Properties } from "/static/dom.js" */
+
+/** @typedef {{ params: URLSearchParams, signal: AbortSignal }} Visit a page's query, and a signal for leaving it */
+/** @typedef {HTMLElement & { onshow?: () => unknown }} View what a page makes */
+/** @typedef {"" | ".good" | ".warn" | ".bad" | ".info"} Tone */
+/** @typedef {{ look?: string, picture?: IconName, key?: string } & Properties<HTMLButtonElement>} ButtonOptions */
+
 export const PAGE = 50; // rows, as the server sends them
+/** @type {Record<string, string | undefined>} */
 const KEY_NAMES = {
   ArrowLeft: "←",
   ArrowRight: "→",
@@ -16,38 +26,64 @@ const KEY_NAMES = {
   Delete: "Del",
 };
 
-/** `key` is a KeyboardEvent.code, so that a shortcut stays in its place on an Arabic keyboard. */
+/**
+ * `key` is a KeyboardEvent.code, so that a shortcut stays in its place on an Arabic keyboard.
+ * @param {Child} label
+ * @param {((event: MouseEvent) => unknown) | null} onclick
+ * @param {ButtonOptions} options
+ */
 export function button(label, onclick, { look = "", picture, key, ...properties } = {}) {
   const name = key && (KEY_NAMES[key] ?? key.replace(/^(Key|Digit)/, ""));
   const all = { type: "button", onclick, "data-key": key, ...properties };
   return h(`button${look}`, all, picture && icon(picture), label, key && h("kbd", { "aria-hidden": true }, name));
 }
 
+/**
+ * @param {string} label
+ * @param {string} accept
+ * @param {(file: File) => unknown} onfile
+ * @param {ButtonOptions} [options]
+ */
 export function fileButton(label, accept, onfile, options) {
   const input = h("input", { type: "file", accept, hidden: true });
   input.onchange = () => {
-    const [file] = input.files;
+    const file = input.files?.[0];
     input.value = ""; // so that the same file can be chosen again
     return file && onfile(file);
   };
   return [button(label, () => input.click(), { picture: "upload", ...options }), input];
 }
 
+/** @type {(label: string, href: string, look?: string, picture?: IconName) => HTMLElement} */
 export const link = (label, href, look = "", picture) =>
   h(`a.button${look}`, { href }, picture && icon(picture), label);
+/** @type {(label: Child, tone?: Tone, picture?: IconName) => HTMLElement} */
 export const chip = (label, tone = "", picture) => h(`span.chip${tone}`, picture && icon(picture), label);
+/** @type {(tone: Tone, picture: IconName, ...content: Child[]) => HTMLElement} */
 export const notice = (tone, picture, ...content) => h(`.notice${tone}`, icon(picture), h(".grow", content));
+/** @type {(label: string, control: HTMLElement) => HTMLElement} */
 export const field = (label, control) => h("label.field", h("span", label), control);
+/** @type {(title: string, ...rest: Child[]) => HTMLElement} */
 export const heading = (title, ...rest) => h(".row.heading", h("h1", title), h(".row", rest));
+/** @type {(text: Child, selector?: string) => HTMLElement} */
 export const written = (text, selector = "p") => h(selector, { dir: "auto" }, text); // by users, in any direction
+/** @type {(utc: string) => string} */
 export const when = (utc) => moment(new Date(`${utc.replace(" ", "T")}Z`));
+/** @type {(picture: IconName, text: string) => HTMLElement} */
 export const empty = (picture, text) => h(".card.empty", icon(picture), h("p", text));
+/** @type {(names: string) => HTMLElement[]} */
 export const warnings = (names) =>
   names
     .split(" ")
     .filter(Boolean)
-    .map((name) => chip(WARNINGS[name].text, ".warn", WARNINGS[name].icon));
+    .map((name) => WARNINGS[/** @type {Warning} */ (name)])
+    .map(({ text, icon }) => chip(text, ".warn", icon));
 
+/**
+ * @param {Record<string, string>} options
+ * @param {string | null | undefined} value
+ * @param {Properties<HTMLSelectElement>} properties
+ */
 export function select(options, value, properties = {}) {
   return h(
     "select",
@@ -56,9 +92,13 @@ export function select(options, value, properties = {}) {
   );
 }
 
+/**
+ * @param {number | null} recording
+ * @param {Properties<HTMLVideoElement>} properties
+ */
 export function video(recording, properties = {}) {
   return h("video", {
-    src: recording && media(recording),
+    src: recording ? media(recording) : null,
     muted: true,
     playsInline: true,
     preload: "auto",
@@ -66,8 +106,13 @@ export function video(recording, properties = {}) {
   });
 }
 
-/** On a narrow screen each row becomes a card, and its cells take their column's name with them. */
+/**
+ * On a narrow screen each row becomes a card, and its cells take their column's name with them.
+ * @param {string[]} columns
+ * @param {Child[][]} rows
+ */
 export function table(columns, rows) {
+  /** @param {Child[]} row */
   const cells = (row) => row.map((cell, at) => h("td", { "data-column": columns[at] }, cell));
   const head = h(
     "thead",
@@ -89,6 +134,11 @@ export function table(columns, rows) {
   );
 }
 
+/**
+ * @param {number} offset
+ * @param {number} total
+ * @param {(offset: number) => unknown} go
+ */
 export function pager(offset, total, go) {
   const range = t("{first}–{last} of {total}", { first: offset + 1, last: Math.min(offset + PAGE, total), total });
   const previous = button(t("Previous"), () => go(offset - PAGE), { disabled: !offset });
@@ -96,7 +146,12 @@ export function pager(offset, total, go) {
   return total > PAGE && h(".row.centred", previous, h("span.note", range), next);
 }
 
-/** Shows a modal dialog, and returns it. It is removed when closed. */
+/**
+ * Shows a modal dialog, and returns it. It is removed when closed.
+ * @param {Child} title
+ * @param {Child[]} content
+ * @returns {HTMLDialogElement}
+ */
 export function dialog(title, ...content) {
   const close = button(null, () => box.close(), { look: ".small", picture: "cross", "aria-label": t("Close") });
   const box = h(
@@ -106,40 +161,53 @@ export function dialog(title, ...content) {
   );
   document.body.append(box);
   box.showModal();
-  box.querySelector("input, select")?.focus();
+  /** @type {HTMLElement | null} */ (box.querySelector("input, select"))?.focus();
   return box;
 }
 
-/** It is sent once, however often its button is pressed before the answer comes. */
+/**
+ * It is sent once, however often its button is pressed before the answer comes.
+ * @param {(fields: Record<string, string>) => unknown} onsubmit
+ * @param {Child[]} content
+ */
 export function form(onsubmit, ...content) {
   let sending = false;
+  /** @param {SubmitEvent} event */
   async function submit(event) {
     event.preventDefault();
     if (sending) return;
     sending = true;
     try {
-      await onsubmit(Object.fromEntries(new FormData(event.target)));
+      await onsubmit(Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value)])));
     } finally {
       sending = false;
     }
   }
-  return h("form.stack", { onsubmit: submit }, content);
+  const element = h("form.stack", { onsubmit: submit }, content);
+  return element;
 }
 
+/** @type {(title: string, recording: number | null) => HTMLDialogElement} */
 export const watch = (title, recording) =>
   dialog(title, video(recording, { autoplay: true, loop: true, controls: true }));
+/** @param {Error} error */
 export const explain = (error) => [
   h("p", error.message),
-  error.detail && h("p.detail", { dir: "ltr", lang: "en" }, error.detail),
+  error instanceof Refusal && error.detail && h("p.detail", { dir: "ltr", lang: "en" }, error.detail),
 ];
 
+/** @type {number | undefined} */
 let toastTimer;
+/**
+ * @param {Tone} tone
+ * @param {Child[]} content
+ */
 export function toast(tone, ...content) {
   const place = document.querySelector("dialog[open] .stack");
   const message = notice(tone, tone === ".good" ? "check" : "warning", content);
   place?.querySelector(":scope > .notice.bad")?.remove();
   if (place) return place.append(message);
-  const box = fill(document.querySelector("#toast"), message);
+  const box = fill(find("#toast"), message);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(box), tone === ".good" ? 4000 : 12_000);
 }
@@ -147,7 +215,11 @@ export function toast(tone, ...content) {
 /** Draw the present page again. */
 export const refresh = () => dispatchEvent(new Event("hashchange"));
 
-/** Run `work` a few seconds after it last ended, until `signal` aborts. A failure waits for the next time. */
+/**
+ * Run `work` a few seconds after it last ended, until `signal` aborts. A failure waits for the next time.
+ * @param {AbortSignal} signal
+ * @param {() => Promise<unknown>} work
+ */
 export function poll(signal, work) {
   setTimeout(async () => {
     if (signal.aborted) return;
@@ -156,9 +228,15 @@ export function poll(signal, work) {
   }, 3000);
 }
 
-/** Fills `box` from `load` and `draw`, again only when the data has changed, which spares the keyboard's focus. */
+/**
+ * Fills `box` from `load` and `draw`, again only when the data has changed, which spares the keyboard's focus.
+ * @template Data
+ * @param {HTMLElement} box
+ * @param {() => Promise<Data>} load
+ * @param {(data: Data) => Child} draw
+ */
 export function live(box, load, draw) {
-  let shown,
+  let shown = "",
     asked = 0;
   return async () => {
     const turn = ++asked,

@@ -1,15 +1,18 @@
 // For a browser that several people use: whose page this is, and whose an older video is.
-import { fill, h } from "/static/dom.js";
+import { fill, find, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, me } from "./api.js";
 import { claim, discard, unclaimed } from "./outbox.js";
 import { button, dialog, notice, video } from "./ui.js";
 import { ROLES } from "./words.js";
 
+/** @import { StoredVideo } from "./storage.js" */
+
 export const myName = me.name || (me.role === "signer" ? `${ROLES.signer} ${me.code}` : ROLES[me.role]);
-const strip = document.querySelector("#whose");
+const strip = find("#whose");
 
 function draw() {
+  /** @type {(text: string, action: HTMLElement) => HTMLElement} */
   const line = (text, action) => notice(".warn", "people", h(".row", h("p.grow", text), action));
   fill(
     strip,
@@ -38,8 +41,10 @@ function signOut() {
   );
 }
 
+/** @param {StoredVideo} found */
 function ask(found) {
   const src = URL.createObjectURL(found.blob);
+  /** @param {(video: StoredVideo) => unknown} act */
   const answer = (act) => () => {
     box.close();
     unclaimed.shift();

@@ -4,17 +4,20 @@ const FORMATS = ["video/mp4;codecs=avc1", "video/webm;codecs=vp8", "video/mp4", 
 
 /**
  * Show the camera in `video` until `signal` aborts, and keep the screen awake. Resolves to the stream, unmirrored.
- * Rejects with an Error whose message is "insecure" (no HTTPS), "denied" or "unavailable".
+ * Rejects with an Error that `cameraFault` reads. "insecure" means that there is no HTTPS.
+ * @param {HTMLVideoElement} video
+ * @param {AbortSignal} signal
+ * @param {MediaTrackConstraints} constraints
  */
-export async function openCamera(video, signal, wishes = {}) {
+export async function openCamera(video, signal, constraints = {}) {
   if (!navigator.mediaDevices) throw new Error("insecure");
-  const picture = { facingMode: "user", width: 1280, height: 720, frameRate: 30, resizeMode: "none", ...wishes };
-  const stream = await navigator.mediaDevices.getUserMedia({ video: picture, audio: false }).catch((cause) => {
+  const wanted = { facingMode: "user", width: 1280, height: 720, frameRate: 30, resizeMode: "none", ...constraints };
+  const stream = await navigator.mediaDevices.getUserMedia({ video: wanted, audio: false }).catch((cause) => {
     throw new Error(cause.name === "NotAllowedError" ? "denied" : "unavailable", { cause });
   });
   const awake = await navigator.wakeLock?.request().catch(() => null);
   const close = () => {
-    stream.getTracks().forEach((track) => track.stop());
+    for (const track of stream.getTracks()) track.stop();
     awake?.release();
   };
   if (signal.aborted) close();
@@ -23,13 +26,24 @@ export async function openCamera(video, signal, wishes = {}) {
   return stream;
 }
 
-/** Start recording. Returns a function that stops, and resolves to the video as a Blob. */
+/** @param {unknown} error from `openCamera` */
+export function cameraFault(error) {
+  const message = error instanceof Error && error.message;
+  return message === "insecure" || message === "denied" ? message : "unavailable";
+}
+
+/**
+ * Start recording. Returns a function that stops, and resolves to the video as a Blob.
+ * @param {MediaStream} stream
+ */
 export function startRecording(stream) {
   const mimeType = FORMATS.find((format) => MediaRecorder.isTypeSupported(format));
   const recorder = new MediaRecorder(stream, { mimeType, videoBitsPerSecond: 4e6 });
-  const parts = [];
-  recorder.ondataavailable = ({ data }) => parts.push(data);
-  const stopped = new Promise((resolve) => (recorder.onstop = () => resolve(new Blob(parts, { type: mimeType }))));
+  /** @type {Blob[]} */
+  const blobs = [];
+  recorder.ondataavailable = ({ data }) => blobs.push(data);
+  /** @type {Promise<Blob>} */
+  const stopped = new Promise((resolve) => (recorder.onstop = () => resolve(new Blob(blobs, { type: mimeType }))));
   recorder.start();
   return () => {
     if (recorder.state !== "inactive") recorder.stop();

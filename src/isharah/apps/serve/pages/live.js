@@ -1,7 +1,9 @@
 // The camera, with its skeleton and captions.
-import { openCamera } from "../static/camera.js";
+import { cameraFault, openCamera } from "../static/camera.js";
 import { fill, h } from "../static/dom.js";
 import { t } from "../static/i18n.js";
+
+/** @import { Edge, FrameAnswer, Greeting, Point, Sentence } from "./answers.js" */
 
 const LONG_SIDE = 640; // pixels of the frames that are sent
 const IN_FLIGHT = 4; // frames unanswered; beyond this the camera's are dropped, so that captions never lag
@@ -9,8 +11,13 @@ const HANDLESS_SECONDS = 1.5;
 const KEPT_SENTENCES = 200;
 const COLOURS = { right_hand: "#ff8c00", left_hand: "#3cbeff", face: "#fff046", body: "#ebebeb" };
 
+/** @param {Sentence} sentence */
 const wording = (sentence) => sentence.text || sentence.glosses.join(" ");
 
+/**
+ * @param {HTMLElement} main
+ * @param {AbortSignal} signal
+ */
 export async function showCamera(main, signal) {
   const video = h("video.mirrored");
   const skeleton = h("canvas.mirrored");
@@ -18,27 +25,44 @@ export async function showCamera(main, signal) {
   const caption = h("p.card.caption", { dir: "auto" });
   const transcript = h("ol.transcript", { "aria-live": "polite" });
   const hint = h("p.note", t("Lower your hands to end a sentence."));
-  fill(main, h(".panes", h(".stack", h(".stage", video, skeleton, notice), caption), h("section.card.stack", h("h2", t("Sentences")), hint, transcript)));
+  fill(
+    main,
+    h(
+      ".panes",
+      h(".stack", h(".stage", video, skeleton, notice), caption),
+      h("section.card.stack", h("h2", t("Sentences")), hint, transcript),
+    ),
+  );
+  /** @param {string} text */
   const say = (text) => {
     if (notice.textContent !== text) Object.assign(notice, { textContent: text, hidden: !text });
   };
   try {
     await openCamera(video, signal, { width: 640, height: 480 });
-  } catch ({ message }) {
+  } catch (error) {
     const causes = {
       insecure: t("A browser opens the camera only over HTTPS, or on localhost."),
       denied: t("Allow the camera in your browser, and try again."),
+      unavailable: t("No camera was found."),
     };
-    return say(causes[message] ?? t("No camera was found."));
+    return say(causes[cameraFault(error)]);
   }
   if (signal.aborted) return;
 
-  const socket = new WebSocket(new URL("live", location).href.replace("http", "ws"));
+  const socket = new WebSocket(new URL("live", location.href).href.replace("http", "ws"));
   const canvas = new OffscreenCanvas(1, 1);
-  let edges, origin, handsAt = 0, unanswered = 0, sent = Promise.resolve();
+  /** @type {Edge[]} */
+  let edges = [];
+  /** @type {number | undefined} */
+  let origin;
+  let handsAt = 0;
+  let unanswered = 0;
+  let sent = Promise.resolve();
   signal.addEventListener("abort", () => socket.close());
-  socket.onclose = ({ code, reason }) => say(code === 1013 ? t("The server is busy. Try again soon.") : reason || t("The connection was lost."));
+  socket.onclose = ({ code, reason }) =>
+    say(code === 1013 ? t("The server is busy. Try again soon.") : reason || t("The connection was lost."));
 
+  /** @param {number} now */
   function send(now) {
     if (socket.readyState !== WebSocket.OPEN) return;
     video.requestVideoFrameCallback(send);
@@ -47,16 +71,18 @@ export async function showCamera(main, signal) {
     origin ??= now;
     const scale = Math.min(1, LONG_SIDE / Math.max(video.videoWidth, video.videoHeight));
     const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale));
-    if (canvas.width !== width || canvas.height !== height) for (const each of [canvas, skeleton]) Object.assign(each, { width, height });
-    canvas.getContext("2d").drawImage(video, 0, 0, width, height);
-    const picture = canvas.convertToBlob({ type: "image/jpeg", quality: 0.85 });
+    if (canvas.width !== width || canvas.height !== height)
+      for (const each of [canvas, skeleton]) Object.assign(each, { width, height });
+    canvas.getContext("2d")?.drawImage(video, 0, 0, width, height);
+    const frame = canvas.convertToBlob({ type: "image/jpeg", quality: 0.85 });
     const time = Float64Array.of((now - origin) / 1000);
-    sent = sent.then(async () => socket.send(new Blob([time, await picture]))); // in order
+    sent = sent.then(async () => socket.send(new Blob([time, await frame]))); // in order
   }
 
   socket.onmessage = ({ data }) => {
+    /** @type {Greeting | FrameAnswer} */
     const answer = JSON.parse(data);
-    if (answer.edges) {
+    if ("edges" in answer) {
       edges = answer.edges;
       return video.requestVideoFrameCallback(send);
     }
@@ -76,15 +102,22 @@ export async function showCamera(main, signal) {
   };
 }
 
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Point[]} points
+ * @param {Edge[]} edges
+ */
 function draw(canvas, points, edges) {
-  const pen = canvas.getContext("2d");
-  pen.clearRect(0, 0, canvas.width, canvas.height);
-  Object.assign(pen, { lineWidth: 2.5, lineCap: "round" });
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  context.clearRect(0, 0, canvas.width, canvas.height);
+  Object.assign(context, { lineWidth: 2.5, lineCap: "round" });
   for (const [a, b, part] of edges.toReversed()) {
-    if (points[a][0] === null || points[b][0] === null) continue;
-    pen.strokeStyle = COLOURS[part];
-    pen.beginPath();
-    for (const [x, y] of [points[a], points[b]]) pen.lineTo(x * canvas.width, y * canvas.height);
-    pen.stroke();
+    const [from, to] = [points[a], points[b]];
+    if (from[0] === null || to[0] === null) continue;
+    context.strokeStyle = COLOURS[part];
+    context.beginPath();
+    for (const [x, y] of [from, to]) context.lineTo(x * canvas.width, y * canvas.height);
+    context.stroke();
   }
 }
