@@ -11,7 +11,7 @@ from common import isharah, parser, report, workspace
 
 from isharah import load_dataset, load_model
 from isharah.core.records import Poses
-from isharah.metrics.wer import count_errors, total
+from isharah.scoring.wer import count_errors, total
 
 SIGNERS = ["s1", "s2", "s3", "s4", "s5"]
 TILT = np.radians(15)

@@ -25,8 +25,8 @@ from recordings import FPS, Signed, join, judge, with_slips
 import isharah as api
 from isharah.core.records import Poses, Take
 from isharah.formats.table import format_csv, read_table
-from isharah.inference.checking import check_clips
-from isharah.metrics.wer import align_words, count_errors, total
+from isharah.scoring.wer import align_words, count_errors, total
+from isharah.segmenting.checking import check_clips
 
 SIGNERS = ["s1", "s2", "s3", "s4", "s5"]
 

@@ -30,14 +30,15 @@ os.environ |= {"OMP_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}  # a fork keep
 
 import isharah
 from isharah import cli
+from isharah.datasets import extraction
 from isharah.datasets.synthetic import SyntheticSigners
 from isharah.formats.keypoint_file import read_keypoint_file
-from isharah.inference.run import read_tensors
+from isharah.runs.tensors import read_tensors
 from isharah.studio.corpus.store import Corpus
 from isharah.studio.demo import example as studio_demo
 from isharah.studio.demo import figure as studio_figure
 from isharah.training import trainer
-from isharah.workflows import extract, tracking
+from isharah.workflows import extract
 
 STORED = Path(__file__).resolve().parents[1] / "tests/stored"
 TINY = "--epochs 4 --set width=8 --set hand_width=4 --set depth=1"
@@ -96,7 +97,7 @@ def read_out(folder: Path) -> dict[str, object]:
             if path.stem == "checkpoint":
                 found[name] = UNFINISHED
         elif path.suffix == ".pose":
-            note = tracking.source_note(path)
+            note = extract.source_note(path)
             found[name] = read_keypoint_file(path).keypoints.tobytes(), note.exists() and note.read_text()
         elif path.name == "results.csv":
             for row in csv.DictReader(path.read_text().splitlines()):
@@ -218,7 +219,7 @@ def main() -> None:
     options.add_argument("--fills", type=int, default=10)
     options.add_argument("--seed", type=int, default=0)
     chosen = options.parse_args()
-    trainer._CHECKPOINT_SECONDS = extract._SAVE_SECONDS = 0  # so that faults meet saves, and work this short resumes
+    trainer._CHECKPOINT_SECONDS = extraction._SAVE_SECONDS = 0  # so that faults meet saves, and work this short resumes
     with workspace(chosen) as work, small_disk(work / "disk") as mounted:
         if not (work / "inputs").exists():
             make_inputs(work / "inputs")

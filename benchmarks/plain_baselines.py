@@ -10,9 +10,9 @@ from torch import nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from isharah.models.parts.encoders import Swin
-from isharah.models.parts.slowfast import SlowFast
 from isharah.models.parts.temporal import LiftPool
+from isharah.models.video.encoders import Swin
+from isharah.models.video.slowfast import SlowFast
 
 
 def norm(layer, x):

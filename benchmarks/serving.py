@@ -83,7 +83,7 @@ def served(run: Path):
 def load(options, work: Path) -> None:
     from isharah.datasets.synthetic import SyntheticSigners
     from isharah.formats.table import format_csv, read_table
-    from isharah.models import ISHARAH_2000, PRESETS
+    from isharah.models.registry import ISHARAH_2000, PRESETS
 
     labels = [row["gloss"].split() for row in read_table(options.data / "isharah-1000/SI/train.txt").rows.values()][
         :1000
@@ -173,8 +173,8 @@ def onnx(options, work: Path) -> None:
     import onnxruntime
 
     from isharah import load_dataset, load_model
-    from isharah.inference.decoding import best_path
-    from isharah.workflows.stores import filled_store
+    from isharah.ctc.search import greedy_search
+    from isharah.inference.stores import filled_store
 
     exported = isharah("export", options.run, work / "model.onnx", "--force")
     model, session, dataset = (
@@ -183,16 +183,16 @@ def onnx(options, work: Path) -> None:
         load_dataset(options.dataset),
     )
     samples = dataset.split("test", options.protocol)[: options.clips]
-    store, same, apart = filled_store(dataset, samples, model.settings), 0, 0.0
-    for reading in model.reader.read_once((each.id, store.read(each.id)) for each in samples):
+    store, same, apart = filled_store(dataset, samples, model.task, model.settings), 0, 0.0
+    for reading in model.forward.run_once((each.id, store.read(each.id)) for each in samples):
         clip = reading.clip
         frames = (
             clip.keypoints
             if store.layout
             else np.stack([cv2.imdecode(np.frombuffer(each, "u1"), cv2.IMREAD_COLOR_RGB) for each in clip.frames])
         )
-        theirs, ours = session.run(None, {"clip": frames})[0], reading.log_probs.numpy()
-        same += best_path(theirs)[0] == best_path(ours)[0]
+        theirs, ours = session.run(None, {"clip": frames})[0], reading.log_probs
+        same += greedy_search(theirs)[0] == greedy_search(ours)[0]
         apart = max(apart, np.abs(theirs - ours).max())
     report(
         "onnx",

@@ -17,8 +17,8 @@ from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses, Sample
 from isharah.datasets.dataset import Dataset
 from isharah.datasets.synthetic import SyntheticSigners
-from isharah.inference.inputs import choose_frames
-from isharah.models import ISHARAH_2000, PRESETS
+from isharah.inference.inputs import subsample
+from isharah.models.registry import ISHARAH_2000, PRESETS
 from isharah.training.setup import Request, prepare_run
 from isharah.training.trainer import Trainer
 
@@ -35,7 +35,7 @@ def make_dataset(path) -> Dataset:
     )
     clips = ((each.id, signers.perform(each.gloss, each.signer)) for each in dataset.samples.values())
     dataset.keypoints.add(
-        (name, Poses(clip[choose_frames(len(clip), len(clip) / FRAMES)], ISHARAH86)) for name, clip in clips
+        (name, Poses(clip[subsample(len(clip), len(clip) / FRAMES)], ISHARAH86)) for name, clip in clips
     )
     return dataset
 

@@ -71,7 +71,7 @@ def phoenix(options, work: Path) -> None:
         isharah("import", options.data / "phoenix-2014t", dataset)
     model = load_model(measure(options, dataset, "gloss-to-text", 30, "dev" if options.tune else "test"))
     glosses = [(sample.id, sample.gloss) for sample in load_dataset(dataset).split("dev")]
-    report("phoenix speed", sentences_a_second=len(glosses) / timed(lambda: list(model.predict_many(glosses))))
+    report("phoenix speed", sentences_a_second=len(glosses) / timed(lambda: list(model.translate_many(glosses))))
 
 
 def arabic(options, work: Path) -> None:

@@ -20,10 +20,11 @@ from plain_baselines import PlainRecogniser
 
 from isharah import import_dataset, load_dataset
 from isharah.formats.table import format_csv
-from isharah.models import PRESETS
+from isharah.inference.stores import filled_store
+from isharah.models.preset import Dimensions
+from isharah.models.registry import PRESETS
 from isharah.training.setup import Request, prepare_run
 from isharah.training.trainer import Trainer
-from isharah.workflows.stores import filled_store
 
 MODELS = "vac,smkd,tlp,sen,corrnet,swin-mstp,slowfastsign"
 CLASSES = 1_133
@@ -52,9 +53,9 @@ def seconds_a_step(steps, skipped: int) -> float:
 def ours(work, name: str, changes: dict, skipped: int) -> float:
     dataset, request = load_dataset(work / "dataset"), Request(name, {"pretrained": "none", **changes})
     samples = list(dataset.samples.values())
-    store = filled_store(dataset, samples, request.settings())
+    store = filled_store(dataset, samples, request.preset.task, request.settings())
     model, *_ = prepare_run(work / "run", request, dataset, store, samples, [], force=True)
-    model.network = PRESETS[name].build(model.settings, CLASSES, None)
+    model.network = PRESETS[name].build(model.settings, Dimensions(range(CLASSES - 1)))
     trainer = Trainer(model, store, samples, [])
 
     def steps():
@@ -88,7 +89,7 @@ class JpegFolders(torch.utils.data.Dataset):
 
 def releases(work, name: str, changes: dict, skipped: int) -> float:
     device = "cuda" if GPU else "cpu"
-    network = PlainRecogniser(PRESETS[name].build(Request(name).settings(), CLASSES, None)).to(device)
+    network = PlainRecogniser(PRESETS[name].build(Request(name).settings(), Dimensions(range(CLASSES - 1)))).to(device)
     optimiser, scaler = (
         torch.optim.Adam(network.parameters(), 1e-4, weight_decay=1e-4),
         torch.amp.GradScaler(enabled=GPU),
@@ -140,7 +141,7 @@ def main() -> None:
         dataset = make_dataset(work, 2 * options.steps, [int(length) for length in options.frames.split(",")])
         for name in options.models.split(","):
             # Cached here: a child that had started workers for it would wait five minutes for them as it ends.
-            filled_store(dataset, list(dataset.samples.values()), Request(name, changes).settings())
+            filled_store(dataset, list(dataset.samples.values()), PRESETS[name].task, Request(name, changes).settings())
             figures = {}
             for way in (ours,) if options.ours_only else (ours, releases):
                 job = measured, way, work, name, changes, options.steps // 4 * GPU

@@ -160,7 +160,7 @@ def encode():
 LAUNCHED = """
 import os, signal, sys
 from isharah.cli import main
-from isharah.inference.run import write_tensors
+from isharah.runs.folder import write_tensors
 from isharah.training.trainer import Trainer
 
 real_step = Trainer.step

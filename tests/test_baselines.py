@@ -11,12 +11,13 @@ from torch.nn import functional as F
 
 from isharah import InputError
 from isharah.core.layouts import ISHARAH86
-from isharah.models import ISHARAH_2000, PRESETS
-from isharah.models.cosign import GraphBlock, _groups, _two_views
-from isharah.models.parts import gates
-from isharah.models.parts.gates import SelfEmphasis
+from isharah.models.base import Labels, PackedFrames
+from isharah.models.keypoints.cosign import GraphBlock, _groups, _two_views
 from isharah.models.parts.time_conv import TimeConv
-from isharah.models.recogniser import Labels, Pictures
+from isharah.models.preset import Dimensions
+from isharah.models.registry import ISHARAH_2000, PRESETS
+from isharah.models.video import gates
+from isharah.models.video.gates import SelfEmphasis
 from isharah.training.optimiser import build_optimisers, learning_rate
 
 PARAMETERS = {
@@ -34,7 +35,7 @@ SIZE = 64
 def build(name, classes=7, **changes):
     torch.manual_seed(0)
     settings = PRESETS[name].settings(ISHARAH_2000).with_changes(changes)
-    return PRESETS[name].build(settings, classes, ISHARAH86)
+    return PRESETS[name].build(settings, Dimensions(range(classes - 1), ISHARAH86))
 
 
 @pytest.fixture(scope="module", params=PARAMETERS)
@@ -56,7 +57,7 @@ def clip(frames):
 
 def batch(*clips):
     pixels = torch.cat(clips)
-    return Pictures(pixels, torch.arange(len(pixels))), torch.tensor([len(each) for each in clips])
+    return PackedFrames(pixels, torch.arange(len(pixels))), torch.tensor([len(each) for each in clips])
 
 
 def test_parameter_counts_are_the_published_ones(cli):

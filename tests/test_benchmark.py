@@ -7,8 +7,8 @@ import pytest
 
 import isharah
 from isharah import InputError
+from isharah.reports.published import published_cells
 from isharah.reports.results import Cell, Results, markdown
-from isharah.workflows.published import published_cells
 
 
 def test_tables_a_failing_cell_and_resuming(dataset, tmp_path, cli):

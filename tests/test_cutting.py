@@ -12,12 +12,12 @@ from recordings import FPS, false_start, join, judge, one_camera
 import isharah
 from isharah.core.layouts import HANDS42, ISHARAH86
 from isharah.core.records import Poses
+from isharah.ctc.likelihood import LabelScorer
 from isharah.formats.losslesscut import read_segments
 from isharah.formats.table import read_table
-from isharah.inference.alignment import LabelSet
-from isharah.inference.checking import changes
-from isharah.inference.lattice import Candidates, best_path
-from isharah.inference.movement import bursts, movement
+from isharah.media.movement import active_spans, movement
+from isharah.segmenting.checking import changes
+from isharah.segmenting.lattice import Candidates, best_path
 from isharah.workflows import check as checking
 
 GLOSSES = ["انا", "هو", "بيت", "ذهاب", "B", "سوال"]
@@ -47,7 +47,7 @@ def record(signers, tmp_path, write_table):
 @given(st.integers(0, 999), st.lists(st.lists(st.integers(1, 3), max_size=4), min_size=1, max_size=3))
 def test_label_costs_equal_torchs_ctc(seed, labels):
     log_probs = torch.randn(19, 4, generator=torch.Generator().manual_seed(seed)).log_softmax(1)
-    costs = LabelSet(labels).prefix_costs(log_probs.numpy())
+    costs = LabelScorer(labels).prefix_costs(log_probs.numpy())
     for column, label in enumerate(labels):
         for length in range(len(label) + 1):
             theirs = torch.nn.functional.ctc_loss(
@@ -69,7 +69,7 @@ def test_movement_ignores_scale_slots_and_a_hand_found_twice(signers):
     clip = signers.perform(["انا", "B"], "s1")[:, :42]
     swapped = np.where(np.random.default_rng(0).random((len(clip), 1, 1)) < 0.5, clip, clip[:, HANDS42.mirror])
     plain = movement(Poses(clip, HANDS42, FPS))
-    assert len(bursts(plain, rest=5)) == 1
+    assert len(active_spans(plain, rest=5)) == 1
     for changed in (clip / 1000, swapped, np.where(np.isnan(swapped), swapped[:, HANDS42.mirror], swapped)):
         np.testing.assert_allclose(movement(Poses(changed, HANDS42, FPS)), plain, atol=0.1)
 

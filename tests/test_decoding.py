@@ -6,8 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isharah.inference.alignment import align
-from isharah.inference.decoding import SentenceList, beam_search, best_path, likeliest
+from isharah.ctc.alignment import align
+from isharah.ctc.decoder import Decoder
+from isharah.ctc.search import beam_search, greedy_search
 
 
 def random_scores(seed, steps, classes=3):
@@ -45,7 +46,10 @@ def test_alignment_is_the_likeliest_path_of_its_label(seed, label):
 def test_the_greedy_answer_stands_in_only_where_the_beam_agrees():
     clips = [torch.tensor(random_scores(seed, 6) * (1 + seed % 4)).log_softmax(1) for seed in range(200)]
     beams = [beam_search(each.numpy()) for each in clips]
-    assert list(map(likeliest, clips)) == beams != [tuple(best_path(each.numpy())[0]) for each in clips]
+    decoder = Decoder(range(1, clips[0].shape[1]))
+    assert (
+        [decoder(each.numpy()) for each in clips] == beams != [tuple(greedy_search(each.numpy())[0]) for each in clips]
+    )
 
 
 def test_repeats_survive_and_long_clips_do_not_underflow():
@@ -54,6 +58,6 @@ def test_repeats_survive_and_long_clips_do_not_underflow():
 
 
 def test_a_list_mends_a_doubtful_answer_and_leaves_a_sure_new_one():
-    listed = SentenceList(["A B", "B A A A A A"], {"A": 1, "B": 2, "C": 3})
-    assert listed.choose(spiked(1, 0, 3, certainty=2.0), (1, 3)) == (1, 2)
-    assert listed.choose(spiked(3, 0, 3), (3, 3)) == (3, 3)
+    listed = Decoder("ABC", ["A B", "B A A A A A"])
+    assert listed(spiked(1, 0, 3, certainty=2.0).numpy()) == ("A", "B")
+    assert listed(spiked(3, 0, 3).numpy()) == ("C", "C")

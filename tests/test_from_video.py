@@ -14,8 +14,8 @@ from pose_format import Pose
 import isharah
 from isharah import InputError
 from isharah.core.records import Video
+from isharah.media.tracker import pool
 from isharah.media.video import read_frames
-from isharah.workflows import extract as extraction
 
 
 def jpeg(level):
@@ -129,14 +129,14 @@ def test_ranks_share_a_dataset_and_an_interrupted_one_keeps_its_work(tmp_path, b
     assert sorted(isharah.load_dataset(dataset.path).keypoints) == ["1", "3"]
 
     monkeypatch.setenv("RANK", "0")
-    real = extraction.track_videos
+    real = pool.track_videos
 
     def interrupted(*args, **options):
         yield next(real(*args, **options))
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(extraction, "track_videos", interrupted)
+        patch.setattr(pool, "track_videos", interrupted)
         isharah.extract(dataset.path)
     resumed = isharah.extract(dataset.path)
     assert (resumed.clips, resumed.kept, len(isharah.load_dataset(dataset.path).keypoints)) == (3, 1, 5)

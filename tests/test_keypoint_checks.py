@@ -17,14 +17,16 @@ import isharah
 from isharah import InputError
 from isharah.apps.serve.app import create_app
 from isharah.apps.serve.guard import Limits
-from isharah.core.layouts import HANDS42, ISHARAH86, OPENPOSE67, Part, custom_layout
+from isharah.core.keypoints import Part
+from isharah.core.layouts import HANDS42, ISHARAH86, OPENPOSE67, custom_layout
 from isharah.core.records import Poses
 from isharah.datasets.keypoints import digest_of
 from isharah.formats.keypoint_file import read_keypoint_file
 from isharah.formats.layout_file import find_layout
 from isharah.formats.npy import to_keypoints
 from isharah.formats.pose import write_pose
-from isharah.models import ISHARAH_2000, PRESETS
+from isharah.models.preset import Dimensions
+from isharah.models.registry import ISHARAH_2000, PRESETS
 
 LEFT = ISHARAH86.indices("left_hand")
 FAULTS = {
@@ -203,7 +205,7 @@ def test_models_read_a_layouts_own_points(tmp_path, preset):
     (tmp_path / "own.toml").write_text(OWN_LAYOUT)
     layout = find_layout(str(tmp_path / "own.toml"))
     torch.manual_seed(0)
-    network = PRESETS[preset].network(PRESETS[preset].settings(ISHARAH_2000), ["A"], layout).eval()
+    network = PRESETS[preset].build(PRESETS[preset].settings(ISHARAH_2000), Dimensions(["A"], layout)).eval()
     assert network.points == list(range(11))
     clips = torch.rand(24, 11, 2).repeat(2, 1, 1, 1)
     clips[1, :, 7] = clips[0, :, 7].flip(0)  # the brow moves backwards, which leaves the clip's spread alone
@@ -215,5 +217,5 @@ def test_models_read_a_layouts_own_points(tmp_path, preset):
 def test_a_run_stored_without_its_layouts_own_points_reads_as_it_did(tmp_path):
     """Trained at commit 9b4126d on random points in OWN_LAYOUT. The archive holds a clip and the scores it got."""
     shutil.unpack_archive(Path(__file__).parent / "stored/pose-own-face.zip", tmp_path)
-    (reading,) = isharah.load_model(tmp_path / "run").reader.read_once([(None, Poses(np.load(tmp_path / "clip.npy")))])
+    (reading,) = isharah.load_model(tmp_path / "run").forward.run_once([(None, Poses(np.load(tmp_path / "clip.npy")))])
     np.testing.assert_allclose(reading.log_probs, np.load(tmp_path / "scores.npy"), atol=1e-4)

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as 
 
 CHILD = """
 import contextlib, io, json, os, resource, sys
-import openpyxl, pose_format, isharah.datasets.importers.recordings, isharah.workflows.cut, isharah.workflows.score
+import openpyxl, pose_format, isharah.datasets.importers.linked_media, isharah.workflows.cut, isharah.workflows.score
 from isharah.cli import main
 
 cap = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE") + 150 * 2**20

@@ -11,7 +11,8 @@ from isharah import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses
 from isharah.datasets import originals
-from isharah.workflows.stores import filled_store
+from isharah.inference.stores import filled_store
+from isharah.models.preset import Task
 
 
 def grey(level):
@@ -69,10 +70,10 @@ def test_cached_frames_do_not_stand_for_a_replaced_video(filmed, tmp_path):
     from isharah.training.setup import Request
 
     samples, settings = list(filmed.samples.values()), Request("vac", {"image_size": 32}).settings()
-    assert len(filled_store(filmed, samples, settings)) == 2
+    assert len(filled_store(filmed, samples, Task("video"), settings)) == 2
     shutil.copy(tmp_path / "a.mp4", tmp_path / "b.mp4")
     with pytest.raises(InputError, match=r"clip b: .* has changed"):
-        filled_store(filmed, samples, settings)
+        filled_store(filmed, samples, Task("video"), settings)
 
 
 def test_a_changed_frame_is_noticed_in_a_folder_and_in_a_zip(tmp_path, make_dataset):

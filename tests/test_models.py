@@ -4,21 +4,19 @@ import numpy as np
 import pytest
 import torch
 
-from isharah.core.layouts import HANDS42, ISHARAH86, LAYOUTS, Layout, Part
+from isharah.core.keypoints import Layout, Part
+from isharah.core.layouts import HANDS42, ISHARAH86, LAYOUTS
 from isharah.inference.inputs import pad
-from isharah.models import PRESETS
-from isharah.models.hands import repair_hands
-from isharah.models.recogniser import Labels
-from isharah.models.settings import DataSize, VideoSettings
-from isharah.training.augment import KeypointAugmentation
+from isharah.models.base import Labels
+from isharah.models.keypoints.hands import repair_hands
+from isharah.models.preset import Dimensions, Task
+from isharah.models.registry import PRESETS
+from isharah.models.settings import DataSize
+from isharah.training.keypoint_augment import KeypointAugmentation
 from isharah.training.optimiser import Muon, build_optimisers
 
 SIZE = DataSize(clips=100, glosses=400, frames=16_000)
-KEYPOINT_PRESETS = [
-    name
-    for name, preset in PRESETS.items()
-    if not (isinstance(preset.settings(SIZE), VideoSettings) or preset.language)
-]
+KEYPOINT_PRESETS = [name for name, preset in PRESETS.items() if preset.task == Task("keypoints")]
 OWN_LAYOUTS = [
     Layout("three", (Part("left_hand", ("centre",)), Part("right_hand", ("centre",)), Part("body", ("nose",)))),
     Layout("one hand", (ISHARAH86.parts[0],)),
@@ -29,7 +27,7 @@ OWN_LAYOUTS = [
 def build(name, layout):
     torch.manual_seed(0)
     settings = PRESETS[name].settings(SIZE)
-    return PRESETS[name].build(settings, 9, layout).eval(), settings
+    return PRESETS[name].build(settings, Dimensions("ABCDEFGH", layout)).eval(), settings
 
 
 def random_clip(frames, layout):

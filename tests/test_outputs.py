@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import isharah
-from isharah.core.files import atomic, drafts_of, refuse_overwrite, write_file
+from isharah.core.files import atomic, drafts_of, write_file
+from isharah.core.outputs import refuse_overwrite
 
 STORED = Path(__file__).parent / "stored"
 

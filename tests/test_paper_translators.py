@@ -9,11 +9,14 @@ import torch
 
 import isharah
 from isharah.core.errors import InputError
-from isharah.inference.run import read_tensors
-from isharah.models import PRESETS, gfslt, mmtlb
-from isharah.models.parts.language_model import load_pruned
-from isharah.models.pieces import Pieces
-from isharah.models.recogniser import Pictures, Sentence
+from isharah.core.records import Sentence
+from isharah.models.base import PackedFrames
+from isharah.models.preset import Dimensions
+from isharah.models.registry import PRESETS
+from isharah.models.tokenisers.subwords import SubwordTokeniser
+from isharah.models.translation import gfslt, mmtlb
+from isharah.models.translation.language_model import load_pruned
+from isharah.runs.tensors import read_tensors
 from isharah.training.trainer import Trainer
 
 TEXTS = {"A B": "انا احب البحر", "B A": "هل انت مدرس", "A": "ذهب اخي"}
@@ -67,20 +70,22 @@ def videos(tmp_path_factory, encode, write_table):
 
 def learn(name, texts, code):
     settings = mmtlb.SETTINGS.with_changes({"language_model": name})
-    return Pieces.learn([Sentence((), text) for text in texts], settings, code)
+    return SubwordTokeniser.learn([Sentence((), text) for text in texts], settings, code)
 
 
 def test_full_size_gfslt_has_the_releases_parameters(cli):
     assert cli("models", "--json").json["gfslt-vlp"]["parameters"] == 115_412_544
     with torch.device("meta"):
-        encoder = PRESETS["mmtlb"].network(mmtlb.SETTINGS, ["A"], None).encoder
+        encoder = (
+            PRESETS["mmtlb"].build(mmtlb.SETTINGS, Dimensions(["A"], None, SubwordTokeniser.placeholder())).encoder
+        )
     counts = [sum(weight.numel() for weight in each) for each in (encoder.parameters(), encoder.trained())]
     assert counts == [4_734_272, 4_734_272 - 38_336]
 
 
 def test_pruning_leaves_any_word_spellable(pieces):
     assert len(pieces.rows) < 2_000
-    assert [pieces.pieces[at] for at in pieces.start] == ["ar_AR"]
+    assert [pieces.tokens[at] for at in pieces.start] == ["ar_AR"]
     for text in ("مستشفى الجامعة يفتح أبوابه، 24 ساعة؟", "ضغط ظهيرة COVID"):
         assert pieces.decode(pieces.encode(text)) == text
 
@@ -119,11 +124,11 @@ def test_clips_of_one_sentence_are_not_each_others_negatives():
 @pytest.mark.parametrize("name", SIZES)
 def test_a_clip_does_not_depend_on_its_batch(name, pieces):
     settings = PRESETS[name].settings(None).with_changes(TINY | SIZES[name])
-    network = PRESETS[name].network(settings, ["A", "B"], None, pieces).eval()
+    network = PRESETS[name].build(settings, Dimensions(["A", "B"], None, pieces)).eval()
     pixels = torch.randint(256, (31, 32, 32, 3), dtype=torch.uint8)
     with torch.no_grad():
-        together = network(Pictures(pixels, torch.arange(31)), torch.tensor([22, 9]))
-        alone = network(Pictures(pixels[22:], torch.arange(9)), torch.tensor([9]))
+        together = network(PackedFrames(pixels, torch.arange(31)), torch.tensor([22, 9]))
+        alone = network(PackedFrames(pixels[22:], torch.arange(9)), torch.tensor([9]))
     assert together.steps.tolist() == [network.steps(22), network.steps(9)]
     torch.testing.assert_close(together.states[1, : network.steps(9)], alone.states[0], atol=1e-4, rtol=0)
 
@@ -151,7 +156,7 @@ def test_all_stages_run_and_a_run_stopped_in_each_ends_the_same(name, mbart, vid
     else:
         assert not torch.equal(*(each["stack.convs.0.weight"] for each in stages))
         assert model.vocabulary == []
-    assert "▁الجامعه" not in model.network.language.pieces  # only dev has it
+    assert "▁الجامعه" not in model.network.tokeniser.tokens  # only dev has it
 
     starts.clear()
     stopping = True

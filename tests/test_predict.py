@@ -46,14 +46,14 @@ def test_holds_up_without_mouth_or_shoulders_and_at_other_rates(model, rows):
 
 
 def test_a_stated_rate_is_brought_to_the_training_rate(model, clip):
-    usual, fast = model.reader.read_once([(None, Poses(clip, fps=30)), (None, Poses(clip.repeat(4, 0), fps=120))])
+    usual, fast = model.forward.run_once([(None, Poses(clip, fps=30)), (None, Poses(clip.repeat(4, 0), fps=120))])
     np.testing.assert_allclose(fast.log_probs, usual.log_probs, atol=1e-4)
 
 
 def test_a_clip_of_unknown_rate_is_read_again_at_the_usual_pace(model, clip):
     slow = clip.repeat(3, 0)
     first, second = (
-        next(read([(None, Poses(slow))])).log_probs for read in (model.reader.read_once, model.reader.read)
+        next(read([(None, Poses(slow))])).log_probs for read in (model.forward.run_once, model.forward.read)
     )
     assert pace_of(first) > 2 * model.network.pace > pace_of(second) > model.network.pace / 2
     assert model.predict(slow).glosses == SENTENCE

@@ -13,10 +13,10 @@ from hypothesis.extra.numpy import arrays
 
 import isharah
 from isharah.core.records import Prediction
-from isharah.datasets.transcripts import read_transcripts
 from isharah.formats.predictions import write_predictions
 from isharah.formats.table import parse_table
-from isharah.metrics.wer import align_words, count_errors
+from isharah.scoring.transcripts import read_transcripts
+from isharah.scoring.wer import align_words, count_errors
 
 words = st.lists(st.text("aBÖأب我07=-'\",", min_size=1, max_size=3), max_size=3)
 labels = st.dictionaries(st.text("01aأé_", min_size=1, max_size=3), st.tuples(words, words), min_size=1, max_size=4)

@@ -11,10 +11,10 @@ import pytest
 import isharah
 from isharah import InputError
 from isharah.core.text import decode
-from isharah.datasets.transcripts import read_transcripts
-from isharah.metrics.cleanup import phoenix
-from isharah.metrics.uncertainty import paired_p_value, ratio_interval
-from isharah.metrics.wer import align_words, count_errors
+from isharah.scoring.cleanup import phoenix
+from isharah.scoring.transcripts import read_transcripts
+from isharah.scoring.uncertainty import paired_p_value, ratio_interval
+from isharah.scoring.wer import align_words, count_errors
 
 
 @pytest.fixture

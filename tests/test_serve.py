@@ -121,9 +121,9 @@ def test_bad_uploads_name_their_cause_and_nothing_is_kept(client, clip, tmp_path
 
 
 def test_a_full_queue_is_refused_at_once(model, clip, monkeypatch):
-    entered, release, read = threading.Event(), threading.Event(), model.predict_many
+    entered, release, read = threading.Event(), threading.Event(), model.predict_recordings
     monkeypatch.setattr(
-        model, "predict_many", lambda *args, **more: (entered.set(), release.wait(30), read(*args, **more))[2]
+        model, "predict_recordings", lambda *args, **more: (entered.set(), release.wait(30), read(*args, **more))[2]
     )
     with serving(model, queue=1) as client, ThreadPoolExecutor() as pool:
         first = pool.submit(client.post, "/predict", files={"file": npy(clip)})

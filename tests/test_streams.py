@@ -16,10 +16,11 @@ from recordings import FPS, join, one_camera
 
 import isharah
 from isharah.core.records import Poses
-from isharah.inference.run import Run, Seen, write_tensors
-from isharah.inference.signs import calibrate
-from isharah.models import PRESETS
-from isharah.models.recogniser import Pictures
+from isharah.inference.confidence import calibrate
+from isharah.models.base import PackedFrames
+from isharah.runs.folder import Run
+from isharah.runs.info import Seen
+from isharah.runs.tensors import write_tensors
 
 LABELS = [["انا", "هو"], ["بيت", "B", "سوال"], ["ذهاب", "انا", "بيت", "هو"]] * 4
 
@@ -137,7 +138,7 @@ def test_the_manuals_example_reads_an_exported_model(model, signers, cli, tmp_pa
     assert str(Path(isharah.__file__).parent).encode() not in (tmp_path / "model.onnx").read_bytes()
     long = signers.perform(LABELS[2] * 5, "s1")
     for keypoints in (long[20:21], long[20:33], long):
-        (reading,) = model.reader.read_once([(None, Poses(keypoints))])
+        (reading,) = model.forward.run_once([(None, Poses(keypoints))])
         np.testing.assert_allclose(session.run(None, {"clip": keypoints})[0], reading.log_probs, atol=5e-3)
 
 
@@ -146,12 +147,12 @@ def test_a_video_model_exports_for_any_length(model, tmp_path):
     run = Run.create(
         tmp_path / "run", msgspec.structs.replace(model.run.info, recipe=recipe, layout=None), Seen(set(), set()), None
     )
-    network = PRESETS["vac"].network(run.info.settings, model.vocabulary, None).eval()
+    network = run.info.build(None).eval()
     write_tensors(run.weights_file, network.state_dict())
     isharah.export(run.path, tmp_path / "vac.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "vac.onnx")
     for frames in (1, 22, 75):
         clip = torch.randint(256, (frames, 37, 37, 3), dtype=torch.uint8)
         with torch.no_grad():
-            ours = network(Pictures(clip[:, 2:34, 2:34], torch.arange(frames)), torch.tensor([frames])).log_probs[0]
+            ours = network(PackedFrames(clip[:, 2:34, 2:34], torch.arange(frames)), torch.tensor([frames])).log_probs[0]
         np.testing.assert_allclose(session.run(None, {"clip": clip.numpy()})[0], ours, atol=1e-4)

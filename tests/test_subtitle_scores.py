@@ -10,8 +10,8 @@ import isharah
 from isharah import InputError
 from isharah.core.records import Span
 from isharah.core.text import clean
-from isharah.datasets.resegmentation import resegment
 from isharah.formats.subtitles import format_srt, format_vtt, parse_subtitles, read_subtitles
+from isharah.scoring.resegmentation import resegment
 
 CUES = [Span(0.5, 2, "RED CAR"), Span(2.5, 4, "BLUE BUS 7")]
 SRT = "1\n00:00:00,500 --> 00:00:02,000\n{\\an8}<i>RED</i>\nCAR\n\n2\n00:00:02,500 --> 00:00:04,000\nBLUE BUS\n7\n"

@@ -6,7 +6,7 @@ import pytest
 import sacrebleu
 
 import isharah
-from isharah.metrics.sacrebleu_counts import SacreBleu
+from isharah.scoring.sacrebleu_counts import SacreBleu
 
 REFERENCES, HYPOTHESES = ["a b c d e f", "g h i j", "k l m n o"], ["a b c d", "g h x j y", "k l m n o"]
 

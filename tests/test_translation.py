@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import isharah
 from isharah.core.text import clean
 from isharah.formats.table import read_table
-from isharah.models.parts.search import beam_search, consensus
-from isharah.models.words import END, join, spell, stems_of, words_as_labels
+from isharah.models.tokenisers.words import END, join, pseudo_glosses, spell, stems_of
+from isharah.models.translation.search import beam_search, minimum_bayes_risk
 
 NOUNS = ["".join(letters) for letters in itertools.product("bdkmt", "aiu", "lrs", "ao")]
 SMALL = {"width": 64, "depth": 1, "members": 1, "dropout": 0.1}
@@ -56,7 +56,7 @@ def test_a_word_that_holds_a_gloss_is_spelt_with_it():
     assert "مدرسه" in spell("ذهبت الى مدرستي", ("انا", "ذهاب", "مدرسه"), ())
     assert "喜欢" in spell("我喜欢你", ("喜欢",), ())
     assert stems_of(("NEW-YORK", "B", "O", "B", "GO")) == ["new york", "bob", "go"]
-    assert words_as_labels([f"The {noun} is here." for noun in NOUNS])[0] == (NOUNS[0],)
+    assert pseudo_glosses([f"The {noun} is here." for noun in NOUNS])[0] == (NOUNS[0],)
 
 
 def test_a_wide_beam_finds_every_sentence_with_its_probability():
@@ -83,8 +83,8 @@ def test_consensus_prefers_what_candidates_share():
         ("rain in the south", -1.1),
         ("rain in the north today", -1.2),
     ]
-    assert consensus(candidates, 1).startswith("rain in the north")
-    assert consensus(candidates, 1000) == "yes"
+    assert minimum_bayes_risk(candidates, 1).startswith("rain in the north")
+    assert minimum_bayes_risk(candidates, 1000) == "yes"
 
 
 def test_glosses_that_were_never_seen_are_copied_and_inflected(translator, labels, tmp_path):
@@ -99,7 +99,7 @@ def test_glosses_that_were_never_seen_are_copied_and_inflected(translator, label
 def test_a_sentence_does_not_depend_on_its_batch(translator):
     rng = random.Random(0)
     sentences = [tuple(rng.choices(["MY", "SEE", "BALA", "QUX", "WANT"], k=rng.randint(0, 7))) for _ in range(12)]
-    together = [each.text for each in translator.predict_many((None, glosses) for glosses in sentences)]
+    together = [each.text for each in translator.translate_many((None, glosses) for glosses in sentences)]
     assert together == [translator.translate(glosses) for glosses in sentences]
 
 

@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from isharah.core.version import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from isharah.core.errors import InputError as InputError
@@ -15,16 +17,16 @@ if TYPE_CHECKING:
     from isharah.inference.export import export as export
     from isharah.inference.model import Model as Model
     from isharah.inference.model import load_model as load_model
-    from isharah.metrics.scoring import Score as Score
-    from isharah.metrics.translation import TextScore as TextScore
+    from isharah.scoring.recognition import Score as Score
+    from isharah.scoring.translation import TextScore as TextScore
     from isharah.workflows.align import align as align
     from isharah.workflows.benchmark import benchmark as benchmark
     from isharah.workflows.check import check as check
+    from isharah.workflows.compare import compare as compare
     from isharah.workflows.cut import cut as cut
     from isharah.workflows.evaluate import evaluate as evaluate
     from isharah.workflows.extract import extract as extract
     from isharah.workflows.predict import predict as predict
-    from isharah.workflows.score import compare as compare
     from isharah.workflows.score import score as score
     from isharah.workflows.split import split as split
     from isharah.workflows.stats import stats as stats
@@ -40,8 +42,8 @@ else:
         "export": "inference.export",
         "Model": "inference.model",
         "load_model": "inference.model",
-        "Score": "metrics.scoring",
-        "TextScore": "metrics.translation",
+        "Score": "scoring.recognition",
+        "TextScore": "scoring.translation",
         "align": "workflows.align",
         "benchmark": "workflows.benchmark",
         "check": "workflows.check",
@@ -49,7 +51,7 @@ else:
         "extract": "workflows.extract",
         "evaluate": "workflows.evaluate",
         "predict": "workflows.predict",
-        "compare": "workflows.score",
+        "compare": "workflows.compare",
         "score": "workflows.score",
         "split": "workflows.split",
         "stats": "workflows.stats",

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import cv2
 import joblib
@@ -10,13 +11,12 @@ import pytest
 
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Video
-from isharah.media import runtime
-from isharah.media.runtime import Network
-from isharah.media.tracker import Tracker
+from isharah.media.tracker import Tracker, runtime
+from isharah.media.tracker import pool as tracking
+from isharah.media.tracker.runtime import Network
+from isharah.media.tracker.weights import fetch_weights
 from isharah.media.tracks import evenly_spaced
 from isharah.media.video import read_frames
-from isharah.media.weights import fetch_weights
-from isharah.workflows import tracking
 
 RIGHT, LEFT, LIPS, NOSE, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_WRIST, RIGHT_WRIST = (
     0,
@@ -183,7 +183,7 @@ def test_a_piece_never_takes_over_on_a_newcomer(
     each_tracker, data, signing, encode, on_three_cores, tmp_path, monkeypatch
 ):
     tracker = each_tracker
-    monkeypatch.setattr(tracking, "_tracker", lambda _: tracker)
+    monkeypatch.setattr(tracking, "_borrowed", lambda _: nullcontext(tracker))
     other = frames_of(sorted((data / "phoenix-clips/clips").iterdir())[0], 10, 11)[0]
     frames = np.concatenate([signing[-12:], np.zeros_like(signing[-12:])], axis=2)
     frames[1:, :, 400:] = cv2.resize(other, (400, 480))

@@ -10,8 +10,10 @@ from PIL import Image
 
 from isharah.core.errors import InputError
 from isharah.core.records import Video
-from isharah.media import pictures, recordings, stills
-from isharah.media.video import first_frame_time, is_frame_folder, probe, read_frames, zip_clips
+from isharah.media import pictures, stills
+from isharah.media import video_file as recordings
+from isharah.media.stills import is_frame_folder, zip_clips
+from isharah.media.video import first_frame_time, probe, read_frames
 
 FORMATS = [
     ("mp4", "libx264", {}),

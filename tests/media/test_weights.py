@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from isharah.core.errors import InputError
-from isharah.media import weights
-from isharah.media.weights import fetch_weights
+from isharah.media.tracker import weights
+from isharah.media.tracker.weights import fetch_weights
 
 CONTENT = b"a network"
 HASHES = {"net.tflite": hashlib.sha256(CONTENT).hexdigest()}

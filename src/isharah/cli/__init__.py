@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from isharah import __version__
-from isharah.cli import corpus, data, deploy, models, recordings, scores
+from isharah.cli import corpus, data, deploy, models, scores, segmenting
 from isharah.core.errors import InputError
 from isharah.core.launch import rank
 from isharah.core.log import log
+from isharah.core.version import VERSION
 
 app = typer.Typer(
     help="Continuous sign language, from phone recordings to a benchmarked recogniser. Start with `isharah demo`.",
@@ -34,9 +34,9 @@ for command in (
     models.evaluate,
     models.predict,
     models.benchmark,
-    recordings.cut,
-    recordings.check,
-    recordings.align,
+    segmenting.cut,
+    segmenting.check,
+    segmenting.align,
     deploy.serve,
     deploy.export,
     scores.score,
@@ -49,7 +49,7 @@ app.command()(corpus.studio)
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"isharah {__version__}")
+        print(f"isharah {VERSION}")
         raise typer.Exit
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer, confirm
 
-from isharah.cli.common import Force, Json, print_json, print_table
+from isharah.cli.options import Force, Json
+from isharah.cli.printing import print_json, print_table
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
 from isharah.core.text import counted
@@ -79,7 +80,8 @@ def invite(
     """Add a person, and print their personal link."""
     import segno
 
-    from isharah.core.files import atomic, output_format, refuse_overwrite
+    from isharah.core.files import atomic
+    from isharah.core.outputs import output_format, refuse_overwrite
     from isharah.studio.corpus import people
     from isharah.web.hosting import site_address
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 import isharah
-from isharah.cli.common import DatasetPath, Force, Fps, Html, Json, Protocol, listed, print_json, print_table
+from isharah.cli.options import DatasetPath, Force, Fps, Html, Json, Protocol, listed
+from isharah.cli.printing import print_json, print_table
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
 from isharah.core.text import counted

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import isharah
-from isharah.cli.common import Force, RunPath
+from isharah.cli.options import Force, RunPath
 from isharah.core.log import log
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import isharah
-from isharah.cli.common import (
+from isharah.cli.corpus import Port, demo_studio
+from isharah.cli.options import (
     Cleanup,
     DatasetPath,
     Force,
@@ -20,11 +21,8 @@ from isharah.cli.common import (
     Tokenize,
     WithVideo,
     listed,
-    print_json,
-    print_score,
-    print_table,
 )
-from isharah.cli.corpus import Port, demo_studio
+from isharah.cli.printing import print_json, print_score, print_table
 from isharah.core.errors import InputError
 
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")]
@@ -60,7 +58,7 @@ def models(
     json: Json = False,
 ) -> None:
     """List the presets. --json adds their settings."""
-    from isharah.workflows.presets import describe_presets
+    from isharah.workflows.models import describe_presets
 
     presets = describe_presets(classes)
     if json:

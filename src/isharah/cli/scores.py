@@ -6,21 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import isharah
-from isharah.cli.common import (
-    Cleanup,
-    Force,
-    Html,
-    Json,
-    Protocol,
-    Resample,
-    Rouge,
-    Tokenize,
-    WithVideo,
-    bounds,
-    print_json,
-    print_score,
-    print_table,
-)
+from isharah.cli.options import Cleanup, Force, Html, Json, Protocol, Resample, Rouge, Tokenize, WithVideo
+from isharah.cli.printing import bounds, print_json, print_score, print_table
 
 Reference = Annotated[Path, Argument(help="A table, a zip of one, STM, subtitles, a sentence a line, or a dataset.")]
 Output = Annotated[Path, Argument(help="A table, a zip of one, CTM, subtitles, or a sentence a line.")]
@@ -75,7 +62,7 @@ def compare(
     json: Json = False,
 ) -> None:
     """Test whether two systems differ by more than chance."""
-    from isharah.metrics.translation import METRICS, TextComparison
+    from isharah.scoring.translation import METRICS, TextComparison
 
     result = isharah.compare(
         reference,

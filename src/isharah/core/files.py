@@ -1,105 +1,19 @@
-"""Writes that happen whole or not at all, and the versioned JSON that stored formats are made of."""
+"""Writes that happen whole or not at all."""
 
 import errno
 import glob
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeVar
 
-import msgspec
+from isharah.core.errors import InputError
 
-from isharah.core.errors import InputError, some, unknown
-
-FORMAT_VERSION = 1
-
-# The file that marks a dataset, a run and a corpus, and the other parts of each that no output may replace.
-_PARTS = {
-    "dataset.json": ("samples.jsonl", "keypoints", "videos"),
-    "run.json": ("seen.json", "*.safetensors", "language", "metrics.jsonl", "readme.md"),
-    "corpus.db": ("corpus.db-*", "originals", "uploads"),
-}
 _DRAFT, _WRITER_DIGITS, _REPLACED = ".draft-", 8, ".replaced"
 
 StrPath = str | os.PathLike[str]
-
-
-class Stored(msgspec.Struct, kw_only=True, frozen=True):
-    """A JSON file of ours. Each one says which version of the format it follows."""
-
-    format: int = FORMAT_VERSION
-
-
-StoredT = TypeVar("StoredT", bound=Stored)
-
-
-def read_stored(path: Path, kind: type[StoredT]) -> StoredT:
-    content = path.read_bytes()
-    try:
-        version = msgspec.json.decode(content, type=Stored).format
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} has format {version}, from a newer isharah. Upgrade to open it.")
-        return msgspec.json.decode(content, type=kind)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}.") from None
-
-
-def write_stored(path: Path, record: Stored, *, indent: int = 1) -> None:
-    write_file(path, msgspec.json.format(msgspec.json.encode(record), indent=indent) + b"\n")
-
-
-def refuse_overwrite(path: Path, force: bool, *, holding: Sequence[str] = (), inputs: Iterable[object] = ()) -> None:
-    """Stop unless `path` is free, or `force` allows replacing it.
-
-    A folder is only ever replaced when it has the first entry of `holding`, which shows that we made
-    it, and nothing but those entries. Nor is anything replaced that is or holds a path among `inputs`,
-    or that is a part of a dataset, a run or a corpus.
-    """
-    resolved = path.resolve()
-    _recover(resolved)
-    if owner := _owner(resolved):
-        raise InputError(f"Writing {path} would damage {owner}, which keeps its own data there. Choose another name.")
-    if not path.exists() or (holding and path.is_dir() and not any(path.iterdir())):
-        return
-    for source in inputs:
-        if isinstance(source, str | os.PathLike) and _lies_within(Path(source), resolved):
-            raise InputError(f"Writing {path} would destroy the input {source}. Choose another name.")
-    if not ((path / holding[0]).exists() if holding else path.is_file()):
-        raise InputError(f"{path} already exists and holds something else. Choose another name.")
-    if not force:
-        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
-    if holding and (others := [each.name for each in path.glob("[!.]*") if each.name not in holding]):
-        raise InputError(
-            f"Replacing {path} would delete {some(sorted(others))}. Move that out, or choose another name."
-        )
-
-
-def _owner(path: Path) -> Path | None:
-    """The dataset, run or corpus that `path` is a part of."""
-    for entry in (path, *path.parents):
-        for marker, parts in _PARTS.items():
-            if any(fnmatchcase(entry.name.lower(), part) for part in (marker, *parts)) and (
-                entry.with_name(marker).is_file()
-            ):
-                return entry.parent
-    return None
-
-
-def _lies_within(path: Path, other: Path) -> bool:
-    """By identity, since names may differ in case on macOS and Windows."""
-    path = path.resolve()
-    return any(each.exists() and each.samefile(other) for each in (path, *path.parents))
-
-
-def output_format(path: Path, suffixes: Sequence[str]) -> str:
-    """The suffix, which must be one of these."""
-    if path.suffix.lower() not in suffixes:
-        raise unknown("output format", path.suffix, suffixes)
-    return path.suffix.lower()
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -117,7 +31,7 @@ def atomic(path: Path) -> Iterator[Path]:
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    _recover(path)
+    recover(path)
     writer, found = uuid.uuid4().hex[:_WRITER_DIGITS], _folder_identity(path)
     draft, replaced = (path.with_name(_locks(path).name + writer + suffix) for suffix in (path.suffix, _REPLACED))
     try:
@@ -167,7 +81,8 @@ def _locks(path: Path) -> Path:
     return path.with_name(f".{path.name}{_DRAFT}")
 
 
-def _recover(path: Path) -> None:
+def recover(path: Path) -> None:
+    """Clear up after any killed writer of this resolved path. It costs nothing if there was none."""
     if path.name and _locks(path).exists():
         remove_drafts(path)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from isharah.core.errors import InputError
-from isharah.core.layouts import SHOULDERS, Keypoints, Layout
+from isharah.core.keypoints import SHOULDERS, Keypoints, Layout
 
 _LARGEST, _SMALLEST = 1e9, 1e-4  # of a clip's largest coordinate; beyond these, float32 features lose their meaning
 _LEAST_FRAMES = 3  # that must show wrong axes, so that a tracker's slip doesn't count

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from isharah.core.errors import InputError
 from isharah.core.extents import Extent
 from isharah.core.keypoint_checks import check_keypoints, without_placeholders
-from isharah.core.layouts import Keypoints, Layout
+from isharah.core.keypoints import Keypoints, Layout
 from isharah.core.text import Glosses
 
 SPLITS = ("train", "dev", "test")
@@ -154,6 +156,25 @@ class Prediction(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str | None = None
     text: str | None = None  # from a translator
     signs: list[Sign] = []  # the glosses again, each with its time and confidence
-    sentences: "list[Prediction]" = []  # of a long clip, which is split where the signer rests
+    sentences: "list[Prediction]" = []  # of a clip that was split where the signer rests
     start: float | None = None  # of such a sentence, or of a translated clip
     end: float | None = None
+
+    def shifted(self, seconds: float) -> "Prediction":
+        """With all of its times that much later."""
+
+        def later(span: Any) -> Any:
+            if span.start is None:
+                return span
+            return replace(span, start=round(span.start + seconds, 3), end=round(span.end + seconds, 3))
+
+        sentences = [each.shifted(seconds) for each in self.sentences]
+        return replace(cast(Prediction, later(self)), signs=list(map(later, self.signs)), sentences=sentences)
+
+
+class Sentence(NamedTuple):
+    """What a translator learns from."""
+
+    glosses: Glosses
+    text: str
+    is_shown: bool = True  # false if splicing made its clip say something else

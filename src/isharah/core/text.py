@@ -2,8 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 
 from isharah.core.errors import InputError
@@ -35,11 +33,6 @@ def counted(count: int, noun: str) -> str:
 
 def split_glosses(label: str) -> Glosses:
     return tuple(clean(label).split())
-
-
-def steps_needed(label: Sequence[object]) -> int:
-    """The fewest CTC steps that can spell a label: one for each gloss, and a blank between two equal ones."""
-    return len(label) + sum(a == b for a, b in pairwise(label))
 
 
 def spelling_key(gloss: str) -> str:

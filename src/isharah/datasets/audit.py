@@ -1,7 +1,6 @@
 """Faults and leaks in a dataset, found before they spoil a result."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -10,13 +9,14 @@ import msgspec
 
 from isharah.core.files import StrPath
 from isharah.core.records import Sample
-from isharah.core.text import counted, spelling_key, steps_needed
+from isharah.core.text import counted, spelling_key
+from isharah.ctc.labels import steps_needed
 from isharah.datasets.copies import copies_within, groups_of
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.datasets.keypoints import POOR_HANDS
 from isharah.datasets.originals import CHANGED, lost_videos
-from isharah.datasets.protocols import IDENTITIES, Identity, shared
-from isharah.metrics.wer import folded
+from isharah.datasets.protocols import IDENTITIES, Identity, shared, signer_key
+from isharah.scoring.wer import folded
 
 _FRAMES_PER_STEP = 4  # of the paper's recognisers
 _LEVELS = ("error", "warning", "note")
@@ -146,7 +146,7 @@ def _spellings(dataset: Dataset) -> Iterator[Finding]:
         yield Finding("warning", "spelling_variants", message, variants)
     signers = defaultdict(list)
     for signer in sorted({sample.signer for sample in dataset.samples.values() if sample.signer}):
-        signers[re.sub(r"(?<!\d)0+(?=\d)", "", spelling_key(signer))].append(signer)
+        signers[signer_key(signer)].append(signer)
     if variants := [" / ".join(forms) for forms in signers.values() if len(forms) > 1]:
         message = f"There seem to be several spellings of {counted(len(variants), 'signer')}, which would hide a leak"
         yield Finding("warning", "signer_variants", message, variants)

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.extents import Extent
-from isharah.core.files import Stored, StrPath, read_stored, refuse_overwrite, write_stored
+from isharah.core.files import StrPath
 from isharah.core.records import SPLITS, Sample
+from isharah.core.stored import Stored, read_stored, write_stored
 from isharah.core.text import counted
 from isharah.datasets.frames import FrameCache
-from isharah.datasets.glosses import GlossStore
 from isharah.datasets.keypoints import KeypointStore
 
 MARKER = "dataset.json"
@@ -25,7 +25,6 @@ _SAMPLES = "samples.jsonl"
 CONTENTS = (MARKER, _SAMPLES, "keypoints", "protocols", "cache", "previews")
 
 Apart = Literal["signers", "sentences", "clips"]
-Store = KeypointStore | FrameCache | GlossStore  # where a model's clips come from
 
 
 class _Header(Stored, frozen=True):
@@ -96,10 +95,9 @@ class Dataset:
         return [self.frames(side) for side in sorted(map(int, filter(str.isdecimal, sides)))]
 
     @property
-    def files(self) -> list[Path]:
-        """What no output may replace, beside the parts that every dataset has: its protocols and its videos."""
-        videos = {sample.video.path for sample in self.samples.values() if sample.video}
-        return [*map(self._protocol_file, self.protocols), *map(Path, videos)]
+    def videos(self) -> set[Path]:
+        """The files and folders that it points at, which no output may replace."""
+        return {Path(sample.video.path) for sample in self.samples.values() if sample.video}
 
     @property
     def protocols(self) -> list[str]:
@@ -121,7 +119,10 @@ class Dataset:
             return Protocol("clips", train=list(self.samples))
         protocol = read_stored(self._protocol_file(name), Protocol)
         if strangers := [each for ids in protocol.splits.values() for each in ids if each not in self.samples]:
-            raise InputError(f"{self._protocol_file(name)} lists clips that the dataset lacks: {some(strangers)}.")
+            raise InputError(
+                f"{self._protocol_file(name)} lists clips that the dataset lacks: {some(strangers)}. "
+                "Make it again with `isharah split --force`."
+            )
         return protocol
 
     def split(self, split: str, protocol: str | None = None) -> list[Sample]:
@@ -145,7 +146,10 @@ class Dataset:
         for name in protocols:
             if not re.fullmatch(r"\w[\w.+-]*", name):
                 raise InputError(f"'{name}' can't name a protocol. Use letters, digits, '-', '_' and '.'.")
-            refuse_overwrite(self._protocol_file(name), force)
+            if self._protocol_file(name).exists() and not force:
+                raise InputError(
+                    f"The protocol '{name}' already exists. Choose another name, or replace it with --force."
+                )
         for name, protocol in protocols.items():
             write_stored(self._protocol_file(name), protocol, indent=-1)
 

@@ -11,9 +11,10 @@ import xxhash
 
 from isharah.core.errors import InputError
 from isharah.core.extents import Extent
-from isharah.core.files import Stored, atomic, read_stored, write_stored
-from isharah.core.layouts import Keypoints, Layout
+from isharah.core.files import atomic
+from isharah.core.keypoints import Keypoints, Layout
 from isharah.core.records import Poses
+from isharah.core.stored import Stored, read_stored, write_stored
 
 POOR_HANDS = 0.5  # a clip is poorly tracked when fewer of its frames than this show a hand
 
@@ -53,8 +54,6 @@ def describe(
 
 class KeypointStore(Mapping[str, Entry]):
     """Maps a sample's id to its entry."""
-
-    holds = "keypoints"
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

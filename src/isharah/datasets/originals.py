@@ -9,9 +9,9 @@ from pathlib import Path
 import xxhash
 
 from isharah.core.errors import InputError
-from isharah.core.files import Stored, read_stored, write_stored
 from isharah.core.log import track
 from isharah.core.records import Sample, Video
+from isharah.core.stored import Stored, read_stored, write_stored
 from isharah.datasets.dataset import Dataset
 
 MISSING = "does not exist. Put it back, or import the dataset again"

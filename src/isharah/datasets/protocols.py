@@ -10,7 +10,7 @@ from isharah.core.errors import InputError, some, unknown
 from isharah.core.log import log
 from isharah.core.records import Sample
 from isharah.core.text import Glosses, counted, spelling_key
-from isharah.datasets.dataset import Apart, Protocol
+from isharah.datasets.dataset import Apart, Dataset, Protocol
 
 Splits = Mapping[str, Sequence[Sample]]
 Identity = Callable[[Sample], Hashable]
@@ -40,6 +40,23 @@ def shared(splits: Splits, identity: Identity) -> dict[tuple[str, str], set[Hash
     """For each pair of splits that share any, the values of `identity` that they share."""
     values = {split: set(filter(None, map(identity, samples))) for split, samples in splits.items()}
     return {(a, b): common for a, b in combinations(values, 2) if (common := values[a] & values[b])}
+
+
+def broken_promise(dataset: Dataset, protocol: Protocol) -> str | None:
+    """What the splits share, though the protocol says that it keeps that apart."""
+    splits = {split: dataset.pick(ids) for split, ids in protocol.splits.items()}
+    return next((kind for kind, identity in IDENTITIES[protocol.apart].items() if shared(splits, identity)), None)
+
+
+def sound_protocol(dataset: Dataset, name: str | None) -> Protocol:
+    """To train or score by. One that `split` made may have outlived its labels, through `import --force`."""
+    protocol = dataset.protocol(name)
+    if protocol.imported is False and (kind := broken_promise(dataset, protocol)):
+        raise InputError(
+            f"The splits of the protocol '{dataset.protocol_name(name)}' now share a {kind}, so its scores would "
+            "mislead. Make it again with `isharah split --force`."
+        )
+    return protocol
 
 
 def from_splits(splits: Splits, apart: Apart | None = None) -> Protocol:

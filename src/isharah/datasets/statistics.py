@@ -7,7 +7,7 @@ import msgspec
 
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset
-from isharah.metrics.translation import BY_CHARACTER, tokeniser_for
+from isharah.scoring.translation import BY_CHARACTER, tokeniser_for
 
 Sentence = tuple[str, ...]
 

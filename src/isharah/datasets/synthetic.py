@@ -11,7 +11,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from isharah.core.layouts import ISHARAH86, LIPS, Keypoints
+from isharah.core.keypoints import Keypoints
+from isharah.core.layouts import ISHARAH86, LIPS
 
 FPS = 30
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from isharah.core.errors import InputError
 from isharah.core.files import write_file
+from isharah.core.keypoints import SHOULDERS
 from isharah.core.launch import own_cores
-from isharah.core.layouts import SHOULDERS
 from isharah.core.log import track
 from isharah.core.records import Footage, Poses, Sample, Video
 from isharah.datasets.dataset import Dataset

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from isharah.core.errors import InputError, about
-from isharah.core.layouts import Keypoints
+from isharah.core.keypoints import Keypoints
 from isharah.core.text import clean
 from isharah.formats.npy import to_keypoints
 from isharah.formats.plain_pickle import load_arrays, load_plain

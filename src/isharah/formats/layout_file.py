@@ -5,7 +5,8 @@ from pathlib import Path
 import msgspec
 
 from isharah.core.errors import InputError, unknown
-from isharah.core.layouts import LAYOUTS, Layout, Part, custom_layout
+from isharah.core.keypoints import Layout, Part
+from isharah.core.layouts import LAYOUTS, custom_layout
 from isharah.core.text import decode
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from isharah.core.errors import InputError, gist
-from isharah.core.layouts import Keypoints
+from isharah.core.keypoints import Keypoints
 
 
 def to_keypoints(values: Any) -> Keypoints:

@@ -96,10 +96,10 @@ class _Reader(pickle._Unpickler):
         self.file = file
 
     def find_class(self, module: str, name: str) -> Any:
-        stand_in = _STAND_INS.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}")
-        if stand_in is None:
+        placeholder = _STAND_INS.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}")
+        if placeholder is None:
             raise InputError(f"it names {module}.{name}; only arrays and plain containers are read from a pickle")
-        return stand_in
+        return placeholder
 
     def skip_frame(self) -> None:
         self.file.read(8)  # frames only help buffering; without them, positions are the file's own

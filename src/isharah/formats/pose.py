@@ -8,7 +8,8 @@ import numpy as np
 
 from isharah.core.errors import InputError
 from isharah.core.files import atomic
-from isharah.core.layouts import OPENPOSE67, Part, custom_layout
+from isharah.core.keypoints import Part
+from isharah.core.layouts import OPENPOSE67, custom_layout
 from isharah.core.records import Poses
 from isharah.formats.npy import to_keypoints
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from isharah.core.errors import InputError
-from isharah.core.files import output_format, write_file
+from isharah.core.files import write_file
+from isharah.core.outputs import output_format
 from isharah.core.records import Prediction, Sample
 from isharah.core.text import clean, decode, split_glosses
 from isharah.formats.table import format_csv

@@ -1,1 +1,1 @@
-"""Input preparation, the run folder and decoding."""
+"""From clips to predictions: input preparation, the forward pass, streams, confidence, gloss times and export."""

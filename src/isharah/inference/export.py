@@ -10,15 +10,16 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
-from isharah import __version__
 from isharah.core.errors import InputError
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.files import StrPath, atomic
 from isharah.core.keypoint_checks import faults, placeholders
-from isharah.core.layouts import Layout
+from isharah.core.keypoints import Layout
+from isharah.core.outputs import refuse_overwrite
+from isharah.core.version import VERSION
 from isharah.inference.inputs import KeypointInputs, VideoInputs
 from isharah.inference.model import Model, load_model
+from isharah.models.base import PackedFrames
 from isharah.models.parts.head import BiLSTM, Head
-from isharah.models.recogniser import Pictures
 
 _EXAMPLE_FRAMES = 53
 _GATES = [0, 3, 1, 2]  # torch's gates in ONNX's order
@@ -59,14 +60,14 @@ class _OneClip(nn.Module):
 
     def forward(self, clip: Tensor) -> Tensor:
         step, frames = self.inputs.frame_step, clip.shape[0]
-        seen = frames if step == 1 else torch.sym_max(1, (2 * frames + step) // (2 * step))  # as `choose_frames`
+        seen = frames if step == 1 else torch.sym_max(1, (2 * frames + step) // (2 * step))  # as `subsample`
         if isinstance(self.inputs, KeypointInputs):
             clip = _checked(clip, self.inputs.layout)
         clip, lengths = clip.index_select(0, torch.arange(seen) * step), torch.full((1,), seen)
         if isinstance(self.inputs, VideoInputs):
             size, margin = self.inputs.size, (self.inputs.stored_size - self.inputs.size) // 2
             output = self.network(
-                Pictures(clip.narrow(1, margin, size).narrow(2, margin, size), torch.arange(seen)), lengths
+                PackedFrames(clip.narrow(1, margin, size).narrow(2, margin, size), torch.arange(seen)), lengths
             )
         else:
             output = self.network(clip[None], lengths)
@@ -91,7 +92,7 @@ def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
         raise InputError(f"{path} should end in .onnx.")
     refuse_overwrite(path, force)
     model = load_model(run, hub=False)
-    if model.translates:
+    if model.task.writes_text:
         raise InputError(f"{model.run.path} is a translator, and only recognisers can be exported.")
     info, inputs = model.run.info, model.inputs
     if isinstance(inputs, VideoInputs):
@@ -120,7 +121,7 @@ def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
         "layout": msgspec.to_builtins(info.layout),
         "fps": info.fps,
         "model": info.recipe.model,
-        "isharah": __version__,
+        "isharah": VERSION,
     }
     program.model.metadata_props.update({key: json.dumps(fact, ensure_ascii=False) for key, fact in facts.items()})
     with atomic(path) as draft:

@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
-from isharah.models.settings import Settings, VideoSettings
+from isharah.models.preset import Task
+from isharah.models.settings import Settings
 
 
 def best_device() -> torch.device:
@@ -30,9 +31,9 @@ def is_out_of_memory(error: RuntimeError) -> bool:
     return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
 
 
-def without_weights(settings: Settings) -> AbstractContextManager[object]:
+def without_weights(task: Task) -> AbstractContextManager[object]:
     """For building a network that is only asked about its sizes. The large ones then take no time or memory."""
-    return torch.device("meta") if isinstance(settings, VideoSettings) else nullcontext()
+    return torch.device("meta") if task.reads == "video" else nullcontext()
 
 
 def keep_freed_memory() -> None:

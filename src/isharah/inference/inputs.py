@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -15,18 +15,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from isharah.core.errors import InputError
-from isharah.core.layouts import ISHARAH86, Keypoints, Layout
+from isharah.core.keypoints import Keypoints, Layout
+from isharah.core.layouts import ISHARAH86
 from isharah.core.records import USUAL_FPS, Clip, Footage, Poses, Video
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.npy import to_keypoints
-from isharah.models.recogniser import Pictures, Recogniser
+from isharah.models.base import PackedFrames, Recogniser
 from isharah.models.settings import Settings, VideoSettings
 
-if TYPE_CHECKING:
-    from isharah.media.tracker import Tracker
-
 Frames = NDArray[np.intp]  # indices into a clip
-Prepared = TypeVar("Prepared", Keypoints, Pictures)
+Prepared = TypeVar("Prepared", Keypoints, PackedFrames)
 
 _CHECKED_FRAMES = 9  # of a stream; one frame alone can't show that the axes are wrong
 
@@ -34,7 +32,6 @@ _CHECKED_FRAMES = 9  # of a stream; one frame alone can't show that the axes are
 class Inputs(ABC, Generic[Prepared]):
     """How one run's network is fed. `fps` is the rate of its training data."""
 
-    reads_video = False
     max_frames: int  # that the network may see of one clip
     batch_frames: int  # in prediction
     sorted_together: int  # clips held at once in prediction, so that batches can be of like lengths
@@ -46,7 +43,7 @@ class Inputs(ABC, Generic[Prepared]):
         """How many frames of a clip at this rate pass for each that the network sees."""
         return self.frame_step * (fps / (self.fps or USUAL_FPS) if fps else 1)
 
-    def hurried(self, clip: Clip, factor: float) -> Clip:
+    def resampled(self, clip: Clip, factor: float) -> Clip:
         """The clip as if filmed at `factor` times its rate, so that fewer of its frames are seen."""
         return replace(clip, fps=factor * (clip.fps or self.fps or USUAL_FPS))
 
@@ -55,7 +52,7 @@ class Inputs(ABC, Generic[Prepared]):
             raise InputError(f"its frame rate must be above 0, not {fps}")
         if frames > (limit := int(self.max_frames * self.stride(fps))):
             raise InputError(f"it has {frames:,} frames, and one clip may have {limit:,}")
-        return choose_frames(frames, self.stride(fps))
+        return subsample(frames, self.stride(fps))
 
     @abstractmethod
     def read(self, path: Path) -> Clip: ...
@@ -72,7 +69,7 @@ class Inputs(ABC, Generic[Prepared]):
         """None if there is no signing to read."""
 
     @abstractmethod
-    def collate(self, clips: Sequence[Prepared]) -> tuple[Tensor | Pictures, Tensor]:
+    def collate(self, clips: Sequence[Prepared]) -> tuple[Tensor | PackedFrames, Tensor]:
         """A batch, and its clips' lengths."""
 
 
@@ -83,23 +80,22 @@ class KeypointInputs(Inputs[Keypoints]):
     def __init__(self, settings: Settings, fps: float | None, layout: Layout, points: list[int]) -> None:
         super().__init__(settings, fps)
         self.layout, self.points = layout, points
-        self._idle: list[Tracker] = []  # a tracker serves one thread at a time
 
     def read(self, path: Path) -> Poses:
         if path.suffix.lower() in KEYPOINT_SUFFIXES:
             return read_keypoint_file(path)
-        try:
-            tracker = self._idle.pop()
-        except IndexError:
-            tracker = _new_tracker()
-        try:
-            track = tracker.track(Video(str(path)))
-        finally:
-            self._idle.append(tracker)
-        return Poses(track.keypoints, ISHARAH86, track.fps)
+        from isharah.media.tracker.pool import track_video
+
+        return track_video(Video(str(path))).poses
 
     def live(self) -> Callable[[NDArray[Any], float], Poses]:
-        tracker, recent = cache(_new_tracker), deque[Poses](maxlen=_CHECKED_FRAMES)
+        recent = deque[Poses](maxlen=_CHECKED_FRAMES)
+
+        @cache
+        def tracker() -> Any:
+            from isharah.media.tracker import Tracker
+
+            return Tracker()  # of its own, since it remembers the stream's frames so far
 
         def convert(frame: NDArray[Any], time: float) -> Poses:
             if frame.ndim != 3:
@@ -118,14 +114,14 @@ class KeypointInputs(Inputs[Keypoints]):
 
     def prepare(self, clip: Clip) -> Keypoints | None:
         assert isinstance(clip, Poses)
-        keypoints = clip.checked().as_layout(self.layout, self.points)[self.frames_seen(len(clip), clip.fps)]
+        keypoints = clip.as_layout(self.layout, self.points)[self.frames_seen(len(clip), clip.fps)]
         return keypoints if self.layout.signing(keypoints).any() else None
 
     def collate(self, clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:
         return pad(clips)
 
 
-class View(NamedTuple):
+class Crop(NamedTuple):
     """A square of the stored frames."""
 
     top: int
@@ -134,8 +130,7 @@ class View(NamedTuple):
     mirrored: bool = False
 
 
-class VideoInputs(Inputs[Pictures]):
-    reads_video = True
+class VideoInputs(Inputs[PackedFrames]):
     max_frames, batch_frames, sorted_together = 1_500, 512, 8
 
     def __init__(self, settings: VideoSettings, fps: float | None) -> None:
@@ -147,7 +142,7 @@ class VideoInputs(Inputs[Pictures]):
 
     def read(self, path: Path) -> Clip:
         if path.suffix.lower() in KEYPOINT_SUFFIXES:
-            return read_keypoint_file(path)  # for `prepare` to refuse
+            return read_keypoint_file(path)  # for the forward pass to refuse
         from isharah.media.footage import read_footage
 
         return read_footage(Video(str(path)), self.stored_size)
@@ -160,13 +155,12 @@ class VideoInputs(Inputs[Pictures]):
     def joined(self, clips: Iterable[Footage]) -> Footage:
         return Footage([frame for each in clips for frame in each.frames])
 
-    def prepare(self, clip: Clip) -> Pictures:
-        if not isinstance(clip, Footage):
-            raise InputError("it is keypoints, and the model reads video")
+    def prepare(self, clip: Clip) -> PackedFrames:
+        assert isinstance(clip, Footage)
         margin = (self.stored_size - self.size) // 2
-        return self.pictures(clip, self.frames_seen(len(clip.frames), clip.fps), View(margin, margin, self.size))
+        return self.pictures(clip, self.frames_seen(len(clip.frames), clip.fps), Crop(margin, margin, self.size))
 
-    def pictures(self, footage: Footage, frames: Frames, view: View) -> Pictures:
+    def pictures(self, footage: Footage, frames: Frames, view: Crop) -> PackedFrames:
         """Only the chosen frames are decoded, each once."""
         import cv2
 
@@ -177,16 +171,16 @@ class VideoInputs(Inputs[Pictures]):
             square = whole[view.top : view.top + view.side, view.left : view.left + view.side]
             square = cv2.resize(square, (self.size, self.size)) if view.side != self.size else square
             pixels[at] = cv2.flip(square, 1) if view.mirrored else square
-        return Pictures(torch.from_numpy(pixels), torch.from_numpy(order))
+        return PackedFrames(torch.from_numpy(pixels), torch.from_numpy(order))
 
-    def collate(self, clips: Sequence[Pictures]) -> tuple[Pictures, Tensor]:
+    def collate(self, clips: Sequence[PackedFrames]) -> tuple[PackedFrames, Tensor]:
         starts = list(accumulate((len(clip.pixels) for clip in clips), initial=0))
         pixels = torch.empty(
             (starts[-1], self.size, self.size, 3), dtype=torch.uint8, pin_memory=torch.cuda.is_initialized()
         )
         np.concatenate([clip.pixels.numpy() for clip in clips], out=pixels.numpy())
         order = torch.cat([clip.order + start for clip, start in zip(clips, starts, strict=False)])
-        return Pictures(pixels, order), torch.tensor([len(clip) for clip in clips])
+        return PackedFrames(pixels, order), torch.tensor([len(clip) for clip in clips])
 
 
 def inputs_for(network: Recogniser, settings: Settings, fps: float | None, layout: Layout | None) -> Inputs[Any]:
@@ -194,12 +188,6 @@ def inputs_for(network: Recogniser, settings: Settings, fps: float | None, layou
         return VideoInputs(settings, fps)
     assert layout is not None
     return KeypointInputs(settings, fps, layout, network.points)
-
-
-def _new_tracker() -> "Tracker":
-    from isharah.media.tracker import Tracker
-
-    return Tracker()
 
 
 def _rgb(frame: NDArray[Any]) -> NDArray[np.uint8]:
@@ -210,7 +198,7 @@ def _rgb(frame: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(frame)
 
 
-def choose_frames(frames: int, stride: float) -> Frames:
+def subsample(frames: int, stride: float) -> Frames:
     return (np.arange(max(1, int(frames / stride + 0.5))) * stride + 1e-6).astype(np.intp).clip(max=frames - 1)
 
 

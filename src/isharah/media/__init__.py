@@ -1,1 +1,1 @@
-"""Video, and the tracker that turns it into keypoints."""
+"""Video files, frames, movement, and the tracker that turns video into keypoints."""

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from isharah.core.layouts import ISHARAH86, Keypoints
+from isharah.core.keypoints import Keypoints
+from isharah.core.layouts import ISHARAH86
+from isharah.core.records import Poses
 
 ASSUMED_FPS = 30.0  # paces the networks and previews when the rate is unknown; never reported as the rate
 
@@ -21,6 +23,10 @@ class Track(NamedTuple):
     fps: float | None
     width: int
     height: int
+
+    @property
+    def poses(self) -> Poses:
+        return Poses(self.keypoints, ISHARAH86, self.fps)
 
 
 class Trail(NamedTuple):

@@ -16,8 +16,8 @@ from isharah.core.errors import InputError
 from isharah.core.extents import Extent
 from isharah.core.records import Video
 from isharah.media.pictures import Pixels, Size, fit
-from isharah.media.recordings import Recording, open_recording, player_offset
 from isharah.media.stills import Stills, is_frame_folder, open_stills, zip_clips
+from isharah.media.video_file import Recording, open_recording, player_offset
 
 __all__ = [
     "VIDEO_SUFFIXES",

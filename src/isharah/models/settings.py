@@ -11,7 +11,6 @@ from isharah.core.errors import InputError, unknown
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1000)]
-Label = Literal["gloss", "text"]
 
 
 class DataSize(NamedTuple):
@@ -29,7 +28,7 @@ class Stage(NamedTuple):
     name: str = ""
     share: float = 1.0  # of the epochs or the minutes
     reads: Literal["clips", "features", "glosses"] = "clips"  # features are a frozen encoder's, made once a clip
-    judge: Literal["WER", "BLEU-4", "chrF"] | None = "WER"  # what picks the weights on dev; with None the last stay
+    metric: Literal["WER", "BLEU-4", "chrF"] | None = "WER"  # what picks the weights on dev; with None the last stay
     changes: Mapping[str, Any] = {}  # to the settings
 
 
@@ -37,8 +36,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # Fields that decide the shape or meaning of the weights. Fine-tuning keeps them.
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ()
     UNUSED: ClassVar[tuple[str, ...]] = ()  # fields that this kind of model ignores, so that setting one is a mistake
-    NEEDS: ClassVar[tuple[Label, ...]] = ("gloss",)  # what a training clip must have
-    GLOSS_FREE: ClassVar[bool] = False  # if so, glosses never reach the model
     TO_SAVE_MEMORY: ClassVar[str] = "Start again with --force, a lower --set batch_frames and a higher accumulate."
 
     epochs: Count = 40  # unless the command gives --epochs or --minutes
@@ -65,10 +62,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     def stages(self) -> list[Stage]:
         return [Stage()]
-
-    @property
-    def reads_glosses(self) -> bool:
-        return self.stages()[-1].reads == "glosses"
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
         """Values may be text, as typed on the command line."""

@@ -1,1 +1,1 @@
-"""Self-contained HTML from plain records."""
+"""What people read: self-contained HTML, result tables, and timed glosses for other tools."""

@@ -10,9 +10,6 @@ import numpy as np
 
 from isharah.core.records import USUAL_FPS, Poses
 from isharah.core.text import Glosses, counted
-from isharah.metrics.scoring import Result, Score
-from isharah.metrics.translation import METRICS, TextScore, TextScorer
-from isharah.metrics.wer import Edit, align_words, total
 from isharah.reports.page import (
     MOST_BARS,
     Bar,
@@ -25,6 +22,9 @@ from isharah.reports.page import (
     ranking,
     write_page,
 )
+from isharah.scoring.recognition import Result, Score
+from isharah.scoring.translation import METRICS, TextScore, TextScorer
+from isharah.scoring.wer import Edit, align_words, total
 
 _LISTED = 200  # clips
 _COMMONEST = 12  # confusions, deletions and insertions

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from isharah import __version__
 from isharah.core.files import write_file
 from isharah.core.text import counted
+from isharah.core.version import VERSION
 
 MOST_BARS = 24
 
@@ -91,4 +91,4 @@ def write_page(path: Path, template: str, **context: object) -> None:
         lstrip_blocks=True,
     )
     pages.filters["counted"] = counted
-    write_file(path, pages.get_template(template).render(version=__version__, **context))
+    write_file(path, pages.get_template(template).render(version=VERSION, **context))

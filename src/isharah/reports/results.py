@@ -9,9 +9,9 @@ import msgspec
 from isharah.core.errors import InputError
 from isharah.core.files import write_file
 from isharah.formats.table import format_csv, read_table
-from isharah.metrics.scoring import Interval
-from isharah.metrics.translation import METRICS
 from isharah.reports.page import write_page
+from isharah.scoring.recognition import Interval
+from isharah.scoring.translation import METRICS
 
 FILES = ("results.csv", "results.md", "results.tex", "results.html")
 SeedCounts = dict[tuple[str, str, str], int]  # by model, protocol and split

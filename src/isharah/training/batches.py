@@ -11,55 +11,46 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from isharah.core.layouts import Keypoints
-from isharah.core.records import Sample
-from isharah.core.text import steps_needed
-from isharah.datasets.dataset import Store
+from isharah.core.keypoints import Keypoints
+from isharah.core.records import Sample, Sentence
+from isharah.ctc.labels import steps_needed
 from isharah.datasets.frames import FrameCache
 from isharah.datasets.keypoints import KeypointStore
-from isharah.inference.inputs import Frames, KeypointInputs, VideoInputs, View, choose_frames, fill_batches
+from isharah.datasets.stores import Store, read_clips
+from isharah.inference.inputs import Crop, Frames, KeypointInputs, VideoInputs, fill_batches, subsample
 from isharah.inference.model import Model
-from isharah.models.recogniser import Labels, Pictures, Sentence
+from isharah.models.base import Labels, PackedFrames
 from isharah.models.settings import Settings, Stage, VideoSettings
-from isharah.training.augment import KeypointAugmentation
-from isharah.training.examples import stored_clips
-from isharah.training.pictures import disturb
-from isharah.training.splicing import Piece, Splicer, join
+from isharah.training.keypoint_augment import KeypointAugmentation
+from isharah.training.splicing import Segment, Splicer, join
+from isharah.training.video_augment import augment_frames
 
-_WARP_PIECES = 6  # stretches of a clip that each get a speed of their own
+_WARP_SEGMENTS = 6  # stretches of a clip that each get a speed of their own
 
 
 class Example(NamedTuple):
-    pieces: list[Piece]
+    segments: list[Segment]
     length: int  # frames that the network sees
     label: list[int]
     sentence: Sentence
 
 
 class Batch(NamedTuple):
-    inputs: Tensor | Pictures  # empty where the glosses are the input
+    inputs: Tensor | PackedFrames  # empty where the glosses are the input
     lengths: Tensor
     labels: Labels
 
 
 class Batches(ABC):
     augment: nn.Module = nn.Identity()  # what is left to do on the device
+    splicer: Splicer | None = None
 
-    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
-        self.store, self.model, self.settings = store, model, settings
-        classes = model.classes
-        self.ids = [sample.id for sample in samples]
-        self.clips = [
-            Piece(at, 0, store[sample.id].frames or 0, [classes[gloss] for gloss in sample.gloss])
-            for at, sample in enumerate(samples)
-        ]
-        self.sentences = [Sentence(sample.gloss, sample.text or "") for sample in samples]
-        self.splicer = Splicer(self.clips, [sample.signer for sample in samples])
-        self._fewest_frames = cache(lambda steps: next(n for n in count(1) if model.network.steps(n) >= steps))
+    def __init__(self, samples: Sequence[Sample], settings: Settings) -> None:
+        self.settings, self.sentences = settings, [Sentence(sample.gloss, sample.text or "") for sample in samples]
 
     def plan(self, seed: int, epoch: int) -> list[list[Example]]:
         rng = np.random.default_rng([seed, epoch])
-        examples = [self._example(clip, rng) for clip in self.clips]
+        examples = [self._example(at, rng) for at in range(len(self.sentences))]
         if size := self.settings.batch_clips:
             order = rng.permutation(len(examples)).tolist()
             batches = [order[first : first + size] for first in range(0, len(order), size)]
@@ -74,45 +65,61 @@ class Batches(ABC):
         labels = Labels(classes, [len(each.label) for each in examples], [each.sentence for each in examples])
         return Batch(*self._inputs(examples, rng), labels)
 
-    def cut_into_signs(self) -> None:
-        self.splicer.cut(each.local for each in self.model.reader.read_once(stored_clips(self.store, self.ids)))
-
-    @cached_property
-    def strides(self) -> list[float]:
-        return [self.model.inputs.stride(self.store[each].fps) for each in self.ids]
-
-    def _example(self, clip: Piece, rng: Generator) -> Example:
-        pieces = self.splicer.splice(clip.clip, rng) if rng.random() < self.settings.splice else [clip]
-        if self.settings.cut_out:
-            pieces = _with_a_gap(pieces, rng.uniform(0, self.settings.cut_out), rng)
-        label = [gloss for piece in pieces for gloss in piece.label]
-        length = sum((piece.end - piece.first) / self.strides[piece.clip] for piece in pieces)
-        sentence = self.sentences[clip.clip]._replace(is_shown=label == clip.label)
-        return Example(pieces, self._length(length, self._fewest_frames(steps_needed(label)), rng), label, sentence)
-
-    def _length(self, natural: float, fewest: int, rng: Generator) -> int:
-        """How many frames to show of a clip that has `natural` ones, and whose label needs `fewest`."""
-        return round(max(natural, fewest))
+    @abstractmethod
+    def _example(self, at: int, rng: Generator) -> Example: ...
 
     @abstractmethod
-    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]: ...
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | PackedFrames, Tensor]: ...
 
 
 class GlossBatches(Batches):
     """Each different pair of glosses and text once an epoch, however many signers repeat it."""
 
-    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
-        super().__init__(store, list({(each.gloss, each.text): each for each in samples}.values()), model, settings)
+    def __init__(self, samples: Sequence[Sample], settings: Settings) -> None:
+        super().__init__(list({(each.gloss, each.text): each for each in samples}.values()), settings)
 
-    def _example(self, clip: Piece, rng: Generator) -> Example:
-        sentence = self.sentences[clip.clip]
+    def _example(self, at: int, rng: Generator) -> Example:
+        sentence = self.sentences[at]
         return Example([], max(len(sentence.text.split()), len(sentence.glosses)) + 1, [], sentence)
 
     def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor, Tensor]:
         return torch.empty(0), torch.empty(0)
 
 
-class FeatureBatches(Batches):
+class StoredBatches(Batches):
+    """Of the clips in a store."""
+
+    splicer: Splicer
+
+    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
+        super().__init__(samples, settings)
+        self.store, self.model, self.ids = store, model, [sample.id for sample in samples]
+        self.clips = [
+            Segment(at, 0, store[sample.id].frames or 0, [model.classes[gloss] for gloss in sample.gloss])
+            for at, sample in enumerate(samples)
+        ]
+        self.strides = [model.inputs.stride(store[each].fps) for each in self.ids]
+        self.splicer = Splicer(self.clips, [sample.signer for sample in samples])
+        self._fewest_frames = cache(lambda steps: next(n for n in count(1) if model.network.steps(n) >= steps))
+
+    def cut_into_signs(self) -> None:
+        self.splicer.cut(each.local for each in self.model.forward.run_once(read_clips(self.store, self.ids)))
+
+    def _example(self, at: int, rng: Generator) -> Example:
+        segments = self.splicer.splice(at, rng) if rng.random() < self.settings.splice else [self.clips[at]]
+        if self.settings.cut_out:
+            segments = _with_a_gap(segments, rng.uniform(0, self.settings.cut_out), rng)
+        label = [gloss for segment in segments for gloss in segment.label]
+        length = sum((segment.end - segment.first) / self.strides[segment.clip] for segment in segments)
+        sentence = self.sentences[at]._replace(is_shown=label == self.clips[at].label)
+        return Example(segments, self._length(length, self._fewest_frames(steps_needed(label)), rng), label, sentence)
+
+    def _length(self, natural: float, fewest: int, rng: Generator) -> int:
+        """How many frames to show of a clip that has `natural` ones, and whose label needs `fewest`."""
+        return round(max(natural, fewest))
+
+
+class FeatureBatches(StoredBatches):
     """A frozen encoder's output for clips as prediction shows them, made when first needed and kept in memory."""
 
     store: FrameCache
@@ -123,7 +130,7 @@ class FeatureBatches(Batches):
 
     def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor, Tensor]:
         network: Any = self.model.network
-        clips = [example.pieces[0].clip for example in examples]
+        clips = [example.segments[0].clip for example in examples]
         for clip in set(clips) - self._features.keys():
             pictures, length = self.model.inputs.collate([self.model.inputs.prepare(self.store.read(self.ids[clip]))])
             with torch.no_grad():
@@ -132,14 +139,14 @@ class FeatureBatches(Batches):
         return torch.cat(features).float(), torch.tensor([self._fewest_frames(len(each)) for each in features])
 
 
-class ClipBatches(Batches):
+class ClipBatches(StoredBatches):
     """Of clips that are prepared one by one."""
 
-    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | Pictures, Tensor]:
+    def _inputs(self, examples: Sequence[Example], rng: Generator) -> tuple[Tensor | PackedFrames, Tensor]:
         return self.model.inputs.collate([self._clip(example, rng) for example in examples])
 
     @abstractmethod
-    def _clip(self, example: Example, rng: Generator) -> Keypoints | Pictures: ...
+    def _clip(self, example: Example, rng: Generator) -> Keypoints | PackedFrames: ...
 
 
 class KeypointBatches(ClipBatches):
@@ -154,19 +161,22 @@ class KeypointBatches(ClipBatches):
     def _length(self, natural: float, fewest: int, rng: Generator) -> int:
         if not self.settings.speed:
             return super()._length(natural, fewest, rng)
-        # A hurried clip keeps some slack, so that its signs needn't be evenly spaced.
+        # A sped-up clip keeps some slack, so that its signs needn't be evenly spaced.
         return round(max(natural * float(np.exp(self.settings.speed * rng.uniform(-1, 1))), fewest * 1.5))
 
     def _clip(self, example: Example, rng: Generator) -> Keypoints:
-        pieces = [self.store.read(self.ids[piece.clip], piece.first, piece.end).keypoints for piece in example.pieces]
-        keypoints = join(pieces, self.layout)
+        segments = [
+            self.store.read(self.ids[segment.clip], segment.first, segment.end).keypoints
+            for segment in example.segments
+        ]
+        keypoints = join(segments, self.layout)
         return keypoints[self._frames(len(keypoints), example.length, rng)]
 
     def _frames(self, frames: int, length: int, rng: Generator) -> Frames:
         positions = (np.arange(length) + rng.random()) / length
         if self.settings.speed:
-            knots = np.concatenate([[0], rng.lognormal(0, 0.3, _WARP_PIECES).cumsum()])
-            positions = np.interp(positions * _WARP_PIECES, np.arange(_WARP_PIECES + 1), knots / knots[-1])
+            knots = np.concatenate([[0], rng.lognormal(0, 0.3, _WARP_SEGMENTS).cumsum()])
+            positions = np.interp(positions * _WARP_SEGMENTS, np.arange(_WARP_SEGMENTS + 1), knots / knots[-1])
         chosen: Frames = (positions * frames).astype(np.intp).clip(max=frames - 1)
         return chosen
 
@@ -182,31 +192,38 @@ class VideoBatches(ClipBatches):
         rescaled = int(natural * (1 + settings.rescale_time * rng.uniform(-1, 1)))
         return (max(min(max(rescaled, settings.least_frames), settings.most_frames), fewest) + 3) // 4 * 4
 
-    def _clip(self, example: Example, rng: Generator) -> Pictures:
+    def _clip(self, example: Example, rng: Generator) -> PackedFrames:
         assert isinstance(self.model.inputs, VideoInputs)
-        clip, size, stored = example.pieces[0].clip, self.settings.image_size, self.settings.stored_size
+        clip, size, stored = example.segments[0].clip, self.settings.image_size, self.settings.stored_size
         footage = self.store.read(self.ids[clip])
-        natural = choose_frames(len(footage.frames), self.strides[clip])
+        natural = subsample(len(footage.frames), self.strides[clip])
         frames = np.sort(rng.choice(natural, example.length, replace=example.length > len(natural)))
         side = min(round(size * (1 + self.settings.zoom * rng.uniform(-1, 1))), stored)
         top, left = rng.integers(stored - side + 1, size=2).tolist()
         pictures = self.model.inputs.pictures(
-            footage, frames, View(top, left, side, rng.random() < self.settings.mirror)
+            footage, frames, Crop(top, left, side, rng.random() < self.settings.mirror)
         )
-        disturb(pictures.pixels.numpy(), self.settings, rng)
+        augment_frames(pictures.pixels.numpy(), self.settings, rng)
         return pictures
 
 
-def batches_for(stage: Stage, store: Store, samples: Sequence[Sample], model: Model) -> Batches:
+def batches_for(stage: Stage, store: Store | None, samples: Sequence[Sample], model: Model) -> Batches:
+    settings = model.settings.with_changes(stage.changes)
+    if store is None or stage.reads == "glosses":
+        return GlossBatches(samples, settings)
     of_clips = KeypointBatches if isinstance(store, KeypointStore) else VideoBatches
-    kind: type[Batches] = {"clips": of_clips, "features": FeatureBatches, "glosses": GlossBatches}[stage.reads]
-    return kind(store, samples, model, model.settings.with_changes(stage.changes))
+    return (FeatureBatches if stage.reads == "features" else of_clips)(store, samples, model, settings)
 
 
-def _with_a_gap(pieces: list[Piece], share: float, rng: Generator) -> list[Piece]:
-    """One of the pieces loses a span of that share of its frames. The label stays."""
-    at = int(rng.integers(len(pieces)))
-    piece = pieces[at]
-    gap = int((piece.end - piece.first) * share)
-    first = int(rng.integers(piece.first, piece.end - gap + 1))
-    return [*pieces[:at], piece._replace(end=first), piece._replace(first=first + gap, label=[]), *pieces[at + 1 :]]
+def _with_a_gap(segments: list[Segment], share: float, rng: Generator) -> list[Segment]:
+    """One of the segments loses a span of that share of its frames. The label stays."""
+    at = int(rng.integers(len(segments)))
+    segment = segments[at]
+    gap = int((segment.end - segment.first) * share)
+    first = int(rng.integers(segment.first, segment.end - gap + 1))
+    return [
+        *segments[:at],
+        segment._replace(end=first),
+        segment._replace(first=first + gap, label=[]),
+        *segments[at + 1 :],
+    ]

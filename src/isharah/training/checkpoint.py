@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from isharah.inference.run import read_tensors, write_tensors
-from isharah.inference.signs import UNCALIBRATED, Calibration
+from isharah.runs.info import UNCALIBRATED, Calibration
+from isharah.runs.tensors import read_tensors, write_tensors
+from isharah.training.splicing import Splicer
 
 
 class State(msgspec.Struct):
@@ -42,22 +43,24 @@ class State(msgspec.Struct):
 
 
 def save_checkpoint(
-    path: Path, state: State, network: nn.Module, optimisers: Sequence[Optimizer], cuts: Tensor
+    path: Path, state: State, network: nn.Module, optimisers: Sequence[Optimizer], splicer: Splicer | None
 ) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
     for at, optimiser in enumerate(optimisers):
         for parameter, entries in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser{at}/{parameter}/{name}": tensor for name, tensor in entries.items()}
     encoded = torch.frombuffer(bytearray(msgspec.json.encode(state)), dtype=torch.uint8)
-    write_tensors(path, {**tensors, "cuts/": cuts, "state/": encoded})
+    if splicer:
+        tensors["cuts/"] = torch.from_numpy(splicer.ends)
+    write_tensors(path, {**tensors, "state/": encoded})
 
 
 def load_state(path: Path) -> State:
     return msgspec.json.decode(read_tensors(path)["state/"].numpy().tobytes(), type=State)
 
 
-def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], cuts: Tensor) -> None:
-    """Fills the network, the optimisers and `cuts` in place."""
+def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], splicer: Splicer | None) -> None:
+    """Fills the network, the optimisers and the splicer in place."""
     sections: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in read_tensors(path).items():
         section, name = key.split("/", 1)
@@ -73,4 +76,6 @@ def load_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimiz
             like = torch.empty_like(weight, device="cpu") if tensor.shape == weight.shape else tensor
             state[int(parameter)][name] = like.copy_(tensor)
         optimiser.load_state_dict({**optimiser.state_dict(), "state": dict(state)})
-    cuts.copy_(sections["cuts"][""])
+    if splicer:
+        splicer.ends[:] = sections["cuts"][""].numpy()
+        splicer.index()

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from isharah.core.errors import InputError
+from isharah.inference.distributed import data_parallel, training_device
 from isharah.inference.hardware import is_out_of_memory, training_dtype
-from isharah.models.recogniser import Recogniser
+from isharah.models.base import Recogniser, Translator
 from isharah.models.settings import Settings
-from isharah.models.translator import Translator
 from isharah.training.batches import Batch
 from isharah.training.optimiser import build_optimisers, learning_rate
-from isharah.training.processes import data_parallel, training_device
 
 
 class _Objective(nn.Module):

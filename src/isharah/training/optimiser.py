@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from isharah.models.recogniser import Recogniser
+from isharah.models.base import Recogniser
 from isharah.models.settings import Settings
 
 _WARM_UP, _COOL_DOWN = 0.05, 0.7  # shares of the whole schedule

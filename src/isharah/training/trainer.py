@@ -16,17 +16,17 @@ from isharah.core.errors import InputError
 from isharah.core.launch import own_cores, own_share, rank, world_size
 from isharah.core.log import log, progress
 from isharah.core.records import Sample
-from isharah.datasets.dataset import Store
-from isharah.inference.card import model_card
+from isharah.datasets.stores import Store
+from isharah.inference.distributed import gather, wait
 from isharah.inference.hardware import keep_freed_memory
 from isharah.inference.model import Model
-from isharah.inference.run import read_tensors, write_tensors
-from isharah.training.batches import Batch, VideoBatches, batches_for
+from isharah.runs.card import model_card
+from isharah.runs.tensors import read_tensors, write_tensors
+from isharah.training.batches import Batch, StoredBatches, VideoBatches, batches_for
 from isharah.training.checkpoint import State, load_checkpoint, load_state, save_checkpoint
-from isharah.training.evaluation import check_dev, measure_looks, measure_pace
+from isharah.training.evaluation import check_dev, learn_frame_classifier, measure_pace
 from isharah.training.learner import Learner
 from isharah.training.metrics_log import MetricsLog
-from isharah.training.processes import gather, wait
 from isharah.training.signals import deferred_interrupt
 
 _CHECKPOINT_SECONDS = 60
@@ -43,7 +43,7 @@ class Trainer:
     Several processes keep the same `state`, and so take the same turns. Only the first writes.
     """
 
-    def __init__(self, model: Model, store: Store, train: Sequence[Sample], dev: Sequence[Sample]) -> None:
+    def __init__(self, model: Model, store: Store | None, train: Sequence[Sample], dev: Sequence[Sample]) -> None:
         self.model, self.store, self.train, self.dev = model, store, train, dev
         self.run, self.recipe = model.run, model.run.info.recipe
         stages = [stage for stage in model.settings.stages() if stage.share]
@@ -53,7 +53,6 @@ class Trainer:
         self._enter(fresh=not checkpoint.exists())
         if checkpoint.exists():
             load_checkpoint(checkpoint, *self._saved)
-            self.batches.splicer.index()
             if self.state.best_step == self.state.step and not rank():
                 write_tensors(self.run.weights_file, model.network.state_dict())
         self._ticked, self._stop = time.monotonic(), threading.Event()
@@ -134,18 +133,18 @@ class Trainer:
         for weight in network.parameters() if len(self.model.settings.stages()) > 1 else ():
             weight.requires_grad_(id(weight) in trained)
         self.learner = Learner(network, self.settings, self.batches.augment)
-        self._saved = network, self.learner.optimisers, torch.from_numpy(self.batches.splicer.ends)
+        self._saved = network, self.learner.optimisers, self.batches.splicer
 
     def _fit_stage(self, metrics: MetricsLog) -> None:
-        state, judge, saved = self.state, self.stage.judge, self.state.seconds
+        state, metric, saved = self.state, self.stage.metric, self.state.seconds
         with progress(f"Training {self.stage.name}".strip(), state.progress) as update:
             for batches in self.steps() if state.progress < 1 else ():
                 loss = self.step(batches)
                 if not state.batch or state.step % _LOG_STEPS == 0 or state.progress >= 1:
                     self._log(metrics, loss=loss, learning_rate=self.learner.learning_rate)
-                if self.dev and judge and state.progress >= min(1, (state.checks + 1) / self._checks):
-                    self._check_dev(metrics, judge)
-                best = "" if state.best is None else f", dev {judge} {state.best:.1f}"
+                if self.dev and metric and state.progress >= min(1, (state.checks + 1) / self._checks):
+                    self._check_dev(metrics, metric)
+                best = "" if state.best is None else f", dev {metric} {state.best:.1f}"
                 update(state.progress, f"epoch {state.epochs_begun}, loss {loss:.2f}{best}")
                 if not rank() and (self._stopping or state.seconds - saved > _CHECKPOINT_SECONDS):
                     save_checkpoint(self.run.checkpoint_file, state, *self._saved)
@@ -162,7 +161,7 @@ class Trainer:
         wait()
         if done.best is not None:
             self.model.network.load_state_dict(read_tensors(self.run.weights_file))
-            log.info(f"Finished {self.stage.name}, with dev {self.stage.judge} {done.best:.2f}.")
+            log.info(f"Finished {self.stage.name}, with dev {self.stage.metric} {done.best:.2f}.")
         self.state = State(stage=done.stage + 1, step=done.step, seconds=done.seconds, log_bytes=done.log_bytes)
         self._enter(fresh=True)
         if not rank():
@@ -170,11 +169,12 @@ class Trainer:
         self._tick()
 
     def _cut_signs_if_due(self) -> None:
-        state, splicer = self.state, self.batches.splicer
+        state, batches = self.state, self.batches
         due = sum(state.progress >= share for share in _ALIGN_AT)
-        if self.settings.splice and not state.batch and due > state.alignments:
+        if isinstance(batches, StoredBatches) and self.settings.splice and not state.batch and due > state.alignments:
             self.model.network.eval()
-            self.batches.cut_into_signs()
+            batches.cut_into_signs()
+            splicer = batches.splicer
             splicer.ends[:] = gather(splicer.ends)[0]  # GPUs can round differently, and plans must be equal
             state.alignments = due
             splicer.index()
@@ -192,7 +192,7 @@ class Trainer:
         state = self.state
         state.log_bytes = metrics.write(state.step, epoch=state.epochs_done, seconds=round(state.seconds, 2), **values)
 
-    def _check_dev(self, metrics: MetricsLog, judge: str) -> None:
+    def _check_dev(self, metrics: MetricsLog, metric: str) -> None:
         state = self.state
         state.checks = max(state.checks + 1, int(state.progress * self._checks))
         minutes = self.recipe.minutes
@@ -203,13 +203,13 @@ class Trainer:
         ):
             return  # a short budget goes to training
         self.model.network.eval()
-        measure_pace(self.model, self.store, self.batches.ids)
+        measure_pace(self.model, self.store, self.train)
         for statistic in self.model.network.buffers() if world_size() > 1 else ():
             torch.distributed.broadcast(statistic, 0)  # so that all score the very weights that the first saves
         score, calibration = check_dev(self.model, self.store, self.dev, self.stage)
         state.check_seconds = self._tick()
-        self._log(metrics, **{f"dev_{judge.lower().replace('-', '')}": score})
-        if state.best is None or (score <= state.best if judge == "WER" else score >= state.best):
+        self._log(metrics, **{f"dev_{metric.lower().replace('-', '')}": score})
+        if state.best is None or (score <= state.best if metric == "WER" else score >= state.best):
             state.best, state.calibration = score, calibration
             state.best_epoch, state.best_step = state.epochs_begun, state.step
             if not rank():  # the checkpoint has both the score and the weights, so a kill in between can't part them
@@ -222,12 +222,12 @@ class Trainer:
         self.model.network.eval()
         if self.dev:
             self.model.network.load_state_dict(read_tensors(self.run.weights_file))
-            best = "lowest dev WER" if self.stage.judge == "WER" else f"highest dev {self.stage.judge}"
+            best = "lowest dev WER" if self.stage.metric == "WER" else f"highest dev {self.stage.metric}"
             outcome = f"Kept epoch {state.best_epoch} of {state.epochs_begun}, with the {best}, {state.best:.2f}."
         else:
-            measure_pace(self.model, self.store, self.batches.ids)
+            measure_pace(self.model, self.store, self.train)
             write_tensors(self.run.weights_file, self.model.network.state_dict())
             outcome = f"Kept the last weights, of epoch {state.epochs_begun}, as there was no dev split to choose by."
         info = replace(self.run.info, outcome=outcome, seconds=round(state.seconds, 1), calibration=state.calibration)
         card = model_card(info, self.model.network.parameter_count(), self.train, self.dev)
-        self.run.finish(info, measure_looks(self.model, self.store, self.train), card)
+        self.run.finish(info, learn_frame_classifier(self.model, self.store, self.train), card)

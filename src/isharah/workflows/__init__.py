@@ -1,1 +1,1 @@
-"""Whole jobs, shared by the command line and the Python API."""
+"""One file for each command. The command line, Python and the pages all call these."""

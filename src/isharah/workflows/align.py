@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from isharah.core.errors import InputError, some, unknown
-from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
+from isharah.core.files import StrPath, write_file
 from isharah.core.log import log, track
+from isharah.core.outputs import output_format, refuse_overwrite
 from isharah.core.records import Prediction, with_default_fps
-from isharah.core.text import clean, counted, steps_needed
+from isharah.core.text import clean, counted
+from isharah.ctc.labels import steps_needed
 from isharah.datasets.dataset import Dataset, load_dataset
+from isharah.datasets.selection import select
 from isharah.formats.table import format_csv
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.workflows.predict import labelled_clips, open_model
-from isharah.workflows.timelines import Timelines, places_of
+from isharah.reports.timelines import Timelines, places_of
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -34,10 +36,11 @@ def align(
 
     A clip with a gloss that the model doesn't know is named and left out. `fps` is for clips of unknown rate.
     """
-    from isharah.training.examples import keep
-
     if out:
         output_format(Path(out), (".csv", *TIMELINE_SUFFIXES))
+    from isharah.inference.model import open_model  # torch takes seconds, so mistakes are caught before it
+    from isharah.inference.splits import labelled_clips
+
     dataset, model, gloss = load_dataset(dataset), open_model(run), gloss and clean(gloss)
     store, samples = labelled_clips(model, dataset, protocol, split)
     if gloss is not None:
@@ -45,27 +48,29 @@ def align(
             raise unknown("gloss", gloss, present)
         samples = [sample for sample in samples if gloss in sample.gloss]
     strangers = sorted({own for sample in samples for own in sample.gloss} - model.classes.keys())
-    fault = f"have glosses that the model never learnt ({some(strangers)})"
-    samples = keep(samples, lambda sample: model.classes.keys() >= set(sample.gloss), fault, "labelled")
+    fault = f"with glosses that the model never learnt ({some(strangers)})"
+    samples = select(samples, lambda sample: model.classes.keys() >= set(sample.gloss), fault, "labelled")
     if not samples:
-        raise InputError(f"There is nothing to align: all the clips {fault}.")
+        raise InputError(f"There is nothing to align: there are only clips {fault}.")
     if not fps and any(store[sample.id].fps is None for sample in samples):
         raise InputError(
             f"{dataset.path} doesn't know its frame rate, so it has no times in seconds. Give it with --fps."
         )
     timelines = (
-        Timelines(Path(out), places_of(dataset, samples), force) if out and Path(out).suffix.lower() != ".csv" else None
+        Timelines(Path(out), places_of(dataset, samples), force, dataset.videos)
+        if out and Path(out).suffix.lower() != ".csv"
+        else None
     )
     if out and not timelines:
-        refuse_overwrite(Path(out), force)
+        refuse_overwrite(Path(out), force, inputs=dataset.videos)
 
     aligned, failed = [], []
-    readings = model.reader.read((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
-    for sample, reading in track(zip(samples, readings, strict=True), len(samples), "Aligning"):
-        if reading.log_probs is None or len(reading.log_probs) < steps_needed(sample.gloss):
+    outputs = model.forward.run((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
+    for sample, emissions in track(zip(samples, outputs, strict=True), len(samples), "Aligning"):
+        if emissions.log_probs is None or len(emissions.log_probs) < steps_needed(sample.gloss):
             failed.append(sample.id)
         else:
-            signs = [sign for sign in model.signs(reading, sample.gloss) if gloss in (None, sign.gloss)]
+            signs = [sign for sign in model.signs(emissions, sample.gloss) if gloss in (None, sign.gloss)]
             aligned.append(Prediction([sign.gloss for sign in signs], sample.id, signs=signs))
     if failed:
         log.warning(f"Left out {counted(len(failed), 'clip')} with too little signing for the label: {some(failed)}.")

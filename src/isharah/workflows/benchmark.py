@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some
-from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.files import StrPath
 from isharah.core.launch import rank
 from isharah.core.log import log
+from isharah.core.outputs import refuse_overwrite
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, load_dataset
-from isharah.metrics.scoring import Result, Score
-from isharah.metrics.wer import total
+from isharah.datasets.references import split_reference
+from isharah.reports.published import published_cells
 from isharah.reports.results import FILES, Cell, Results, SeedCounts, tabled_seeds, write_results
+from isharah.scoring.recognition import Result, Score
+from isharah.scoring.reference import Reference, ScoringOptions
+from isharah.scoring.wer import total
 from isharah.workflows.predict import predict
-from isharah.workflows.published import published_cells
-from isharah.workflows.score import Reference
 from isharah.workflows.train import train
 
 
@@ -62,10 +64,10 @@ def benchmark(
     others = [cell for name in names if published for cell in published_cells(dataset, name)]
     changes = _for_each(models, settings or {})
 
-    from isharah.models import PRESETS
-    from isharah.training.processes import wait
+    from isharah.inference.distributed import wait
+    from isharah.models.registry import PRESETS
 
-    writes = {model: bool(PRESETS[model].language) for model in changes}
+    writes = {model: PRESETS[model].task.writes_text for model in changes}
     by_kind = {(text, name): _references(dataset, name, text) for text in set(writes.values()) for name in names}
     references = {(model, name): by_kind[writes[model], name] for model in changes for name in names}
     others = [cell for cell in others if bool(cell.text) in writes.values()]
@@ -103,7 +105,7 @@ def benchmark(
                     reference.judge(reference.read(run / f"{split}.csv")),
                     parameters,
                     trained.run.info.seconds or 0,
-                    trained.signature(None),
+                    trained.signature(),
                     chosen_on_dev,
                 )
                 trials[model, protocol, split].append(trial)
@@ -144,7 +146,7 @@ def _references(dataset: Dataset, protocol: str, text: bool) -> dict[str, Refere
     labelled = [split for split in ("dev", "test") if any(map(label, dataset.pick(splits.get(split, ()))))]
     if not labelled:
         raise InputError(f"The protocol '{protocol}' has no labelled dev or test clips to score.")
-    return {split: Reference(dataset, protocol, split, text=text) for split in labelled}
+    return {split: split_reference(dataset, protocol, split, ScoringOptions(text)) for split in labelled}
 
 
 def _for_each(models: Sequence[str], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -164,7 +166,7 @@ def _for_each(models: Sequence[str], settings: Mapping[str, Any]) -> dict[str, d
 
 
 def _cell(model: str, protocol: str, split: str, trials: list[_Trial], reference: Reference) -> Cell:
-    score = reference.summarise([result for trial in trials for result in trial.results], None, trials[0].decoding)
+    score = reference.summarise([result for trial in trials for result in trial.results], trials[0].decoding)
     minutes = mean(trial.seconds for trial in trials) / 60
     cell = Cell(model, protocol, split, parameters=trials[0].parameters, minutes=minutes, signature=score.signature)
     cell = replace(cell, chosen_on_dev=trials[0].chosen_on_dev)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import xxhash
 
 from isharah.core.errors import InputError
-from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
+from isharah.core.files import StrPath, write_file
 from isharah.core.log import log, track
+from isharah.core.outputs import output_format, refuse_overwrite
 from isharah.core.records import Doubt, Sample
 from isharah.datasets.copies import copies_among
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.formats.table import format_csv
-from isharah.inference.checking import check_clips, describe
-from isharah.workflows.predict import labelled_clips, open_model
+from isharah.segmenting.checking import check_clips, describe
 from isharah.workflows.train import train
 
 if TYPE_CHECKING:
@@ -39,12 +39,14 @@ def check(
     dataset = load_dataset(dataset)
     if out:
         output_format(Path(out), [".csv"])
-        refuse_overwrite(Path(out), force, inputs=dataset.files)
+        refuse_overwrite(Path(out), force, inputs=dataset.videos)
     if folds < 2:
         raise InputError(f"--folds must be 2 or more, not {folds}.")
-    model = open_model(run)
+    from isharah.inference.model import open_model  # torch takes seconds, so mistakes are caught before it
+    from isharah.inference.splits import labelled_clips
+    from isharah.runs.leaks import seen_by
 
-    from isharah.training.seen import seen_by
+    model = open_model(run)
 
     store, samples = labelled_clips(model, dataset, protocol, split)
     known = seen_by(model.run, dataset)

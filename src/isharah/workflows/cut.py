@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, about, raise_all
-from isharah.core.files import StrPath, output_format, refuse_overwrite, write_file
-from isharah.core.layouts import LAYOUTS, Layout
+from isharah.core.files import StrPath, write_file
+from isharah.core.keypoints import Layout
+from isharah.core.layouts import layout_with
 from isharah.core.log import log
+from isharah.core.outputs import output_format, refuse_overwrite
 from isharah.core.records import Clip, Cuts, Poses, Sample, Span, Take, Video, with_default_fps
-from isharah.datasets.importers.source import row_samples
+from isharah.datasets.loose import player_delay
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.formats.layout_file import find_layout
+from isharah.formats.samples import row_samples
 from isharah.formats.table import TABLE_SUFFIXES, format_csv, read_table
 from isharah.formats.timeline import TIMELINE_SUFFIXES, write_timeline
-from isharah.inference.cutting import cut_recording
-from isharah.workflows.cut_clips import ClipFolder
-from isharah.workflows.predict import open_model
-from isharah.workflows.timelines import player_delay
-from isharah.workflows.tracking import track_videos
+from isharah.segmenting.clip_folder import ClipFolder
+from isharah.segmenting.cutting import cut_recording
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -56,9 +56,7 @@ def cut(
         if folder and str(Path(out).resolve()).lower() == str(folder.table.resolve()).lower():
             raise InputError(f"--clips writes its own table to {out}. Choose another name for --out.")
         refuse_overwrite(Path(out), force, inputs=(source, table))
-    recogniser = open_model(model) if model else None
-    if recogniser and (recogniser.settings.reads_glosses or not recogniser.run.info.has_glosses):
-        raise InputError(f"{recogniser.run.path} doesn't recognise glosses, so it can't find sentences.")
+    recogniser = _open(model) if model else None
     if recogniser and (
         strangers := {gloss for each in listed.values() for gloss in each.gloss} - {*recogniser.vocabulary}
     ):
@@ -87,6 +85,14 @@ def cuts_csv(cuts: Cuts) -> str:
     return format_csv([("start", "end", "sentence", "flag"), *rows])
 
 
+def _open(run: "StrPath | Model") -> "Model":
+    from isharah.inference.model import open_model  # torch takes seconds, so mistakes are caught before it
+
+    if not (model := open_model(run)).task.writes_glosses:
+        raise InputError(f"{model.run.path} doesn't recognise glosses, so it can't find sentences.")
+    return model
+
+
 def _flag(take: Take) -> str:
     return take.flag if take.kept or take.sentence is None else f"sentence {take.sentence}: {take.flag}"
 
@@ -106,17 +112,20 @@ def _read_sentences(path: Path, need_glosses: bool) -> dict[str, Sample]:
 
 
 def _read_recording(path: Path, model: "Model | None", fps: float | None, layout: Layout | None) -> Clip:
-    if model and not model.run.info.layout:
+    if model and model.task.reads == "video":
         return with_default_fps(model.inputs.read(path), fps)
     if path.suffix.lower() in KEYPOINT_SUFFIXES:
         poses = read_keypoint_file(path)
     else:
+        from isharah.media.tracker.pool import track_videos
+
         ((_, tracked),) = track_videos({path.name: Video(str(path))})
         if isinstance(tracked, InputError):
             raise tracked
-        poses = tracked
-    by_size = {len(each): each for each in LAYOUTS.values()}.get(poses.keypoints.shape[1])
-    if not (layout := poses.layout or layout or (model.run.info.layout if model else by_size)):
+        poses = tracked.poses
+    if not (
+        layout := poses.layout or layout or (model.run.info.layout if model else layout_with(poses.keypoints.shape[1]))
+    ):
         raise InputError(f"{path} has {poses.keypoints.shape[1]} points a frame. Say which with --layout.")
     with about(path):
         return Poses(poses.as_layout(layout), layout, poses.fps or fps or (model.run.info.fps if model else None))

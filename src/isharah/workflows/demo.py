@@ -7,13 +7,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from isharah.core.files import StrPath, refuse_overwrite, write_file
+from isharah.core.files import StrPath, write_file
 from isharah.core.log import log
+from isharah.core.outputs import refuse_overwrite
 from isharah.datasets.importers import import_dataset
 from isharah.datasets.synthetic import FPS, SyntheticSigners
 from isharah.formats.table import format_csv
-from isharah.metrics.scoring import Score
-from isharah.metrics.translation import TextScore
+from isharah.scoring.recognition import Score
+from isharah.scoring.translation import TextScore
 from isharah.workflows.evaluate import evaluate
 from isharah.workflows.train import train
 

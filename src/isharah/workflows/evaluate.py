@@ -10,14 +10,15 @@ from isharah.core.files import StrPath
 from isharah.core.launch import rank
 from isharah.core.records import Sample
 from isharah.core.text import Glosses
+from isharah.ctc.decoder import Decoder
 from isharah.datasets.dataset import Dataset, load_dataset
-from isharah.datasets.transcripts import read_sentences
-from isharah.metrics.scoring import Score, Unit
-from isharah.metrics.translation import Rouge, TextScore, TextScorer, Tokenize, nearest
-from isharah.metrics.wer import count_errors, total
-from isharah.workflows.predict import open_model, predict_samples
-from isharah.workflows.report import check_report_options, write_error_report
-from isharah.workflows.score import Reference
+from isharah.datasets.references import split_reference
+from isharah.reports.worst_clips import check_report_options, write_error_report
+from isharah.scoring.recognition import Score, Unit
+from isharah.scoring.reference import ScoringOptions
+from isharah.scoring.transcripts import read_sentences
+from isharah.scoring.translation import Rouge, TextScore, TextScorer, Tokenize, nearest
+from isharah.scoring.wer import count_errors, total
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -44,19 +45,23 @@ def evaluate(
     `html` is where to write an error report, which shows signers' video only if `video` is true.
     """
     dataset = load_dataset(dataset)
-    check_report_options(html, video, force, inputs=[sentences, *dataset.files])
+    check_report_options(html, video, force, inputs=[sentences, *dataset.videos])
     dataset.split(split, protocol)  # torch takes seconds, so mistakes are caught before it
     listed = read_sentences(Path(sentences)) if sentences else None
+    from isharah.inference.model import open_model  # torch takes seconds, so mistakes are caught before it
+    from isharah.inference.splits import predict_samples
+    from isharah.runs.leaks import seen_by
+
     model = open_model(run)
 
-    from isharah.training.seen import seen_by
-
-    truth = Reference(dataset, protocol, split, cleanup, model.translates, tokenize, rouge)
-    seen = seen_by(model.run, dataset)
-    predictions = predict_samples(model, dataset, truth.samples, split, listed, seen)
+    truth = split_reference(
+        dataset, protocol, split, ScoringOptions(model.task.writes_text, cleanup, tokenize, rouge, resample)
+    )
+    seen, decoder = seen_by(model.run, dataset), Decoder(model.vocabulary, listed)
+    predictions = predict_samples(model, dataset, truth.samples, split, seen, decoder)
     outputs = {str(each.id): Sample(str(each.id), tuple(each.glosses), each.text) for each in predictions}
     results = truth.judge(outputs)
-    summary = truth.summarise(results, resample, model.signature(listed))
+    summary = truth.summarise(results, model.signature(decoder))
     if truth.scorer:
         summary = replace(summary, **_beside_training(truth.scorer, outputs, seen.translations, model))
     if html and not rank():
@@ -70,7 +75,7 @@ def _beside_training(
     scorer: TextScorer, outputs: Mapping[str, Sample], translations: set[tuple[Glosses, str]], model: "Model"
 ) -> dict[str, Any]:
     """The nearest training sentence is by the glosses that the model was given or recognised, or else by its text."""
-    pairs, has_glosses = sorted(translations), model.run.info.has_glosses
+    pairs, has_glosses = sorted(translations), model.task.has_glosses
     texts = {text for _, text in pairs}
     found = nearest(
         [each.gloss if has_glosses else (each.text or "").split() for each in outputs.values()],
@@ -81,5 +86,5 @@ def _beside_training(
         "nearest": scorer.scores(scorer.judge({name: pairs[at][1] for name, at in zip(outputs, found, strict=True)})),
     }
     errors = total(count_errors(each.gloss, outputs[each.id].gloss) for each in scorer.samples if each.gloss)
-    recognises = has_glosses and errors.words and not model.settings.reads_glosses
+    recognises = model.task.writes_glosses and errors.words
     return {**figures, "wer": errors.wer, **errors._asdict()} if recognises else figures

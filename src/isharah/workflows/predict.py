@@ -2,36 +2,31 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from isharah.core.errors import InputError, about, raise_all, some
-from isharah.core.files import StrPath, refuse_overwrite
+from isharah.core.errors import InputError
+from isharah.core.files import StrPath
 from isharah.core.launch import rank
-from isharah.core.log import log, track
-from isharah.core.records import Clip, Poses, Prediction, Sample, Video, with_default_fps
+from isharah.core.log import log
+from isharah.core.outputs import refuse_overwrite
+from isharah.core.records import Prediction
 from isharah.core.text import counted
-from isharah.datasets.dataset import Dataset, Store, is_dataset, load_dataset
-from isharah.datasets.frames import FrameCache
-from isharah.datasets.glosses import GlossStore
-from isharah.datasets.keypoints import KeypointStore
-from isharah.datasets.transcripts import read_sentences, read_transcripts
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.ctc.decoder import Decoder
+from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
+from isharah.datasets.loose import loose_clips
+from isharah.datasets.protocols import sound_protocol
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.formats.table import TABLE_SUFFIXES
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.workflows.extract import loose_clips
-from isharah.workflows.leaks import refuse_leaks
-from isharah.workflows.stores import filled_store
-from isharah.workflows.timelines import Place, Timelines, places_of
-from isharah.workflows.tracking import track_videos
+from isharah.reports.timelines import Place, Timelines, places_of
+from isharah.scoring.transcripts import read_sentences, read_transcripts
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
-    from isharah.inference.run import Seen
 
 _GLOSS_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".json", ".stm", ".ctm", ".trn")
 
@@ -70,145 +65,55 @@ def predict(
         refuse_overwrite(out, force, inputs=(sentences, *sources))
     listed = read_sentences(Path(sentences)) if sentences else None
     is_timeline, timelines = bool(out and out.suffix.lower() in TIMELINE_SUFFIXES), None
-    timed = is_timeline or not out or out.suffix.lower() == ".json"
     if datasets:
         dataset = load_dataset(datasets[0])
-        samples = dataset.split(split, protocol) if split else list(dataset.samples.values())
-        timelines = Timelines(out, places_of(dataset, samples), force) if out and is_timeline else None
-        _spare([sentences, *dataset.files], out, timelines, force)
-        model = open_model(run)
-        predictions = predict_samples(model, dataset, samples, split, listed, None, timed, fps)
-        samples = dataset.pick(str(each.id) for each in predictions)
-        if len({sample.original_id for sample in samples}) == len(samples) and not timelines:
-            predictions = [replace(each, id=own.original_id) for each, own in zip(predictions, samples, strict=True)]
-    elif all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
-        rows = [row for source in sources for row in read_transcripts(Path(str(source))).samples]
-        model = open_model(run)
-        if not model.settings.reads_glosses:
-            raise InputError(f"{model.run.path} reads signing, and {sources[0]} is a table. `isharah import` it first.")
-        predictions = list(model.predict_many((row.id, row.gloss) for row in rows))
+        samples = list(dataset.samples.values())
+        if split:
+            sound_protocol(dataset, protocol)
+            samples = dataset.split(split, protocol)
+        spared = [sentences, *dataset.videos]
+        timelines = Timelines(out, places_of(dataset, samples), force, spared) if out and is_timeline else None
+    elif is_glosses := all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
+        rows, spared = [row for source in sources for row in read_transcripts(Path(str(source))).samples], []
     else:
         clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=True)
-        timelines = (
-            Timelines(out, {name: Place(name, 0, path) for name, path in clips.items()}, force)
-            if out and is_timeline
-            else None
-        )
-        _spare([sentences, *clips.values()], out, timelines, force)
-        model = open_model(run)
-        by_id = {each.id: each for each in _predict_files(model, clips, fps, listed)}
-        predictions = [by_id[name] for name in clips]
-    if is_timeline and model.settings.reads_glosses:
+        spared, places = [sentences, *clips.values()], {name: Place(name, 0, path) for name, path in clips.items()}
+        timelines = Timelines(out, places, force, spared) if out and is_timeline else None
+    if out:
+        refuse_overwrite(out, force, inputs=spared)
+
+    from isharah.inference.files import predict_files  # torch takes seconds, so mistakes are caught before it
+    from isharah.inference.model import open_model
+    from isharah.inference.splits import predict_samples
+    from isharah.runs.leaks import seen_by
+
+    model = open_model(run)
+    decoder = Decoder(model.vocabulary, listed)
+    if is_timeline and model.task.reads == "glosses":
         raise InputError(f"{model.run.path} reads glosses, which have no times. Write .csv or .json.")
+    if datasets:
+        is_timed, seen = is_timeline or not out or out.suffix.lower() == ".json", seen_by(model.run, dataset)
+        predictions = predict_samples(
+            model, dataset, samples, split, seen, decoder, "times" if is_timed else "glosses", fps
+        )
+        predictions = predictions if timelines else _with_original_ids(predictions, dataset)
+    elif not is_glosses:
+        predictions = predict_files(model, clips, fps, decoder)
+    elif model.task.reads == "glosses":
+        predictions = list(model.translate_many((row.id, row.gloss) for row in rows))
+    else:
+        raise InputError(f"{model.run.path} reads signing, and {sources[0]} is a table. `isharah import` it first.")
     if timelines and not rank():
         timelines.write(predictions)
     elif out and not rank():
-        write_predictions(out, predictions, model.signature(listed), split)
+        write_predictions(out, predictions, model.signature(decoder), split)
         log.info(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
     return predictions
 
 
-def _spare(inputs: Sequence[object], out: Path | None, timelines: Timelines | None, force: bool) -> None:
-    for file in timelines.files if timelines else filter(None, [out]):
-        refuse_overwrite(file, force, inputs=inputs)
-
-
-def open_model(run: "StrPath | Model") -> "Model":
-    from isharah.inference.model import load_model  # torch takes seconds, so mistakes are caught before it
-    from isharah.training.processes import connect
-
-    connect()
-    return load_model(run, hub=False)
-
-
-def predict_samples(
-    model: "Model",
-    dataset: Dataset,
-    samples: Sequence[Sample],
-    split: str | None,
-    sentences: list[str] | None,
-    seen: "Seen | None" = None,
-    timed: bool = False,
-    fps: float | None = None,
-) -> list[Prediction]:
-    """Every clip of a split, or none of them. With no split, clips that the model can't read are named and left out."""
-    from isharah.training.evaluation import predict_stored
-    from isharah.training.seen import seen_by
-
-    store = _store_for(model, dataset, samples)
-    if absent := [sample.id for sample in samples if sample.id not in store]:
-        if split:
-            raise InputError(
-                f"{dataset.path} has no {store.holds} for {len(absent):,} of the {len(samples):,} {split} clips "
-                f"({some(absent, 20)}), which would count as errors of the model. "
-                "Import it again with what they lack, or without them."
-            )
-        log.warning(f"Left out {counted(len(absent), 'clip')} with no {store.holds}: {some(absent)}.")
-    present = [sample for sample in samples if sample.id in store]
-    refuse_leaks(model.run, seen or seen_by(model.run, dataset), dataset, present, split)
-    by_id = predict_stored(model, store, [sample.id for sample in present], sentences, timed=timed, fps=fps)
-    return [by_id[sample.id] for sample in present]
-
-
-def labelled_clips(
-    model: "Model", dataset: Dataset, protocol: str | None, split: str | None
-) -> tuple[KeypointStore | FrameCache, list[Sample]]:
-    """Those of a split, or of the whole dataset, whose labels a recogniser can be held against."""
-    from isharah.training.examples import keep
-
-    if model.settings.reads_glosses or not model.run.info.has_glosses:
-        raise InputError(f"{model.run.path} doesn't recognise glosses.")
-    samples = dataset.split(split or "test", protocol) if split or protocol else list(dataset.samples.values())
-    if not (samples := keep(samples, lambda sample: sample.gloss, "have no glosses", "listed")):
-        raise InputError(f"None of these clips of {dataset.path} has glosses.")
-    store = _store_for(model, dataset, samples)
-    assert not isinstance(store, GlossStore)
-    return store, keep(samples, lambda sample: sample.id in store, f"have no {store.holds}", "labelled")
-
-
-def _store_for(model: "Model", dataset: Dataset, samples: Sequence[Sample]) -> Store:
-    store, layout = filled_store(dataset, samples, model.settings), model.run.info.layout
-    if not (present := [sample for sample in samples if sample.id in store]):
-        raise InputError(f"None of these clips of {dataset.path} has {store.holds}, which {model.run.path} reads.")
-    # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
-    if layout and store.layout and store.layout.points != layout.points and not all(each.video for each in present):
-        raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {store.layout}.")
-    return store
-
-
-def _predict_files(
-    model: "Model", paths: dict[str, Path], fps: float | None, sentences: list[str] | None
-) -> Iterator[Prediction]:
-    """Every bad file is reported, once all have been tried."""
-    from isharah.inference.stream import predict_recordings
-
-    problems: list[str] = []
-    if model.inputs.reads_video:
-        for name, path in track(paths.items(), len(paths), "Predicting"):
-            try:
-                yield replace(model.predict(path, fps=fps, sentences=sentences), id=name)
-            except InputError as error:
-                problems.append(str(error))
-    else:
-        yield from predict_recordings(model, _read_poses(model, paths, fps, problems), sentences)
-    raise_all("Nothing was predicted", problems)
-
-
-def _read_poses(
-    model: "Model", paths: dict[str, Path], fps: float | None, problems: list[str]
-) -> Iterator[tuple[str, Clip]]:
-    layout = model.run.info.layout
-    assert layout is not None
-    to_track = {name: Video(str(path)) for name, path in paths.items() if path.suffix.lower() not in KEYPOINT_SUFFIXES}
-    for name in track([name for name in paths if name not in to_track], len(paths), "Predicting"):
-        try:
-            poses = read_keypoint_file(paths[name])
-            with about(paths[name]):
-                yield name, Poses(poses.as_layout(layout, model.network.points), layout, poses.fps or fps)
-        except InputError as error:
-            problems.append(str(error))
-    for name, result in track_videos(to_track):
-        if isinstance(result, InputError):
-            problems.append(str(result))
-        else:
-            yield name, with_default_fps(result, fps)
+def _with_original_ids(predictions: list[Prediction], dataset: Dataset) -> list[Prediction]:
+    """Unless two clips would then share one."""
+    ids = [dataset.samples[str(each.id)].original_id for each in predictions]
+    if len(set(ids)) < len(ids):
+        return predictions
+    return [replace(each, id=name) for each, name in zip(predictions, ids, strict=True)]

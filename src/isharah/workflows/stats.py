@@ -6,7 +6,7 @@ from isharah.core.files import StrPath
 from isharah.core.log import log
 from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.datasets.statistics import SplitStatistics, describe_splits
-from isharah.workflows.report import check_report_options
+from isharah.reports.worst_clips import check_report_options
 
 
 def stats(

@@ -17,7 +17,7 @@ from isharah.core.launch import rank
 from isharah.core.log import log
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
-from isharah.workflows.stores import filled_store
+from isharah.datasets.protocols import sound_protocol
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -54,30 +54,33 @@ def train(
         raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
     if any(Path(source).resolve().is_relative_to(path.resolve()) for source in (dataset.path, init or dataset.path)):
         raise InputError(f"{path} holds the dataset or the run to start from. Train into another folder.")
-    parts = protocol if isinstance(protocol, Protocol) else dataset.protocol(protocol)
+    parts = protocol if isinstance(protocol, Protocol) else sound_protocol(dataset, protocol)
     train_ids, dev_ids = (parts.train + parts.dev, []) if with_dev else (parts.train, parts.dev)
     if not train_ids:
         raise InputError(f"{dataset.path} has no train split.")
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
 
-    from isharah.inference.model import load_model
-    from isharah.inference.run import find_run, restoring
-    from isharah.training.examples import labelled_and_stored, trainable, without_copies
-    from isharah.training.processes import connect, first_goes_first
+    from isharah.inference.distributed import connect, first_goes_first
+    from isharah.inference.hardware import best_device
+    from isharah.inference.model import Model
+    from isharah.inference.stores import filled_store
+    from isharah.runs.folder import Run, restoring
+    from isharah.runs.hub import find_run
+    from isharah.training.selection import labelled_and_stored, trainable, without_copies
     from isharah.training.setup import Request, prepare_run
     from isharah.training.trainer import Trainer
 
     start = find_run(init, hub=False) if init else None
     request = Request(model or (start.info.recipe.model if start else "pose"), changes, minutes, seed, start)
-    unsized = request.settings()  # a typo shouldn't wait for the tracker
+    preset, unsized = request.preset, request.settings()  # a typo shouldn't wait for the tracker
     connect()
     with nullcontext() if rank() else _only_trainer(path), nullcontext() if rank() else restoring(path):
         paused = time.monotonic()
-        labelled = [each for each in dataset.pick(train_ids + dev_ids) if all(getattr(each, n) for n in unsized.NEEDS)]
-        store = filled_store(dataset, labelled, unsized)
-        samples = trainable(dataset, store, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test), unsized)
-        dev = labelled_and_stored(store, dataset.pick(dev_ids), unsized, "dev")
-        dev = without_copies(dataset, dev, dataset.pick(parts.test), unsized, "dev")
+        labelled = [each for each in dataset.pick(train_ids + dev_ids) if preset.can_learn_from(each)]
+        store = filled_store(dataset, labelled, preset.task, unsized)
+        samples = trainable(dataset, store, dataset.pick(train_ids), dataset.pick(dev_ids + parts.test), preset)
+        dev = labelled_and_stored(store, dataset.pick(dev_ids), preset, "dev")
+        dev = without_copies(dataset, dev, dataset.pick(parts.test), preset, "dev")
         started += time.monotonic() - paused  # extraction and fingerprinting are no part of the budget
         with first_goes_first():
             untrained, samples, dev = prepare_run(path, request, dataset, store, samples, dev, force and not rank())
@@ -87,7 +90,7 @@ def train(
             weights = untrained.network.parameter_count()
             trainer = Trainer(untrained, store, samples, dev)
             budget = f"{minutes:g} minutes" if minutes else counted(untrained.settings.epochs, "epoch")
-            glosses = f" and {counted(len(untrained.vocabulary), 'gloss')}" if untrained.run.info.has_glosses else ""
+            glosses = f" and {counted(len(untrained.vocabulary), 'gloss')}" if untrained.task.has_glosses else ""
             log.info(
                 f"Training '{request.model}' ({weights:,} parameters) on {counted(len(samples), 'clip')}{glosses} "
                 f"for {budget}, on {trainer.learner.device}."
@@ -96,7 +99,8 @@ def train(
         if not rank():  # a kill can leave these, and each is several times the model's size
             untrained.run.checkpoint_file.unlink(missing_ok=True)
             remove_drafts(untrained.run.checkpoint_file)
-    return load_model(path)
+    finished = Run(path)
+    return Model(finished, finished.load_network(untrained.network).to(best_device()))
 
 
 @contextmanager

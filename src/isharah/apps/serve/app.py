@@ -14,7 +14,6 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 from starlette.types import ASGIApp
 
-from isharah import __version__
 from isharah.apps.serve.batcher import Batcher
 from isharah.apps.serve.guard import Guard, Limits
 from isharah.apps.serve.live import Live
@@ -23,6 +22,7 @@ from isharah.apps.serve.uploads import in_thread, private_path, remove_leftovers
 from isharah.core.errors import InputError
 from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
 from isharah.core.text import MOST_GLOSSES, decode, split_glosses
+from isharah.core.version import VERSION
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.web import STATIC
 
@@ -50,7 +50,7 @@ class Sentence(BaseModel):
 class Answer(BaseModel):
     glosses: list[TimedGloss]
     text: str | None = Field(description="Null unless the model translates.")
-    sentences: list[Sentence] = Field(description="Of a long clip, which is split where the signer rests.")
+    sentences: list[Sentence] = Field(description="Of a clip that was split where the signer rests.")
 
 
 class Health(BaseModel):
@@ -63,7 +63,6 @@ class Health(BaseModel):
 
 def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     batcher, live = Batcher(model), Live(model, limits.cameras)
-    reads = "glosses" if model.settings.reads_glosses else "video" if model.inputs.reads_video else "keypoints"
     decoding, queue, videos = asyncio.Semaphore(limits.cameras), Places(limits.queue), Places(limits.videos)
 
     @asynccontextmanager
@@ -74,7 +73,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         task.cancel()
 
     # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(title="isharah", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
+    app = FastAPI(title="isharah", version=VERSION, docs_url=None, redoc_url=None, lifespan=lifespan)
 
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> JSONResponse:
@@ -91,8 +90,8 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         return Health(
             status="busy" if queue.are_full else "ok",
             model=model.run.info.recipe.model,
-            reads=reads,
-            translates=model.translates,
+            reads=model.task.reads,
+            translates=model.task.writes_text,
             limits=limits,
         )
 
@@ -115,7 +114,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         return _answer(await unless_abandoned(request, read(file, fps, gloss)))
 
     async def read(file: UploadFile | None, fps: float | None, gloss: str | None) -> Prediction:
-        if reads == "glosses" and (file or gloss is not None):
+        if model.task.reads == "glosses" and (file or gloss is not None):
             glosses = split_glosses(decode(await file.read(_TEXT_BYTES), "The upload") if file else gloss or "")
             if len(glosses) > MOST_GLOSSES:
                 raise HTTPException(413, f"A sentence may have {MOST_GLOSSES} glosses.")
@@ -140,7 +139,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
 
     def read_poses(upload: BinaryIO, path: Path, fps: float | None) -> Poses:
         save(upload, path)
-        poses = model.reader.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
+        poses = model.forward.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
         check_length(len(poses), poses.fps)
         assert isinstance(poses, Poses)
         return poses

@@ -35,13 +35,10 @@ class Batcher:
 
     def _read(self, clips: Sequence[Any]) -> Sequence[Prediction | Exception]:
         """A clip that fails costs the others nothing but time."""
-        from isharah.inference.stream import predict_recordings
-
         named = [(None, clip) for clip in clips]
         try:
-            is_text = self.model.settings.reads_glosses
-            return list(
-                self.model.predict_many(named) if is_text else predict_recordings(self.model, named, quiet=True)
-            )
+            if self.model.task.reads == "glosses":
+                return list(self.model.translate_many(named))
+            return list(self.model.predict_recordings(named, quiet=True))
         except Exception as error:
             return [error] if len(clips) == 1 else [self._read([clip])[0] for clip in clips]

@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, raise_all, some
-from isharah.core.files import StrPath, atomic, refuse_overwrite
+from isharah.core.files import StrPath, atomic
 from isharah.core.log import log
+from isharah.core.outputs import refuse_overwrite
 from isharah.core.text import clean, counted
 from isharah.datasets.dataset import CONTENTS, Dataset
 from isharah.datasets.importers import csl_daily, isharah, phoenix, table, timelines

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.log import log
 from isharah.core.text import clean, spelling_key
-from isharah.datasets.importers.source import OWN_COLUMNS
+from isharah.formats.samples import OWN_COLUMNS
 from isharah.formats.table import Table
 
 Columns = Mapping[str, str]  # the table's name for a column, by ours

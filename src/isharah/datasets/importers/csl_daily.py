@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from isharah.core.errors import InputError
 from isharah.core.log import log
 from isharah.core.records import SPLITS
-from isharah.datasets.importers.source import Source, renamed, row_samples
+from isharah.datasets.importers.source import Source
 from isharah.datasets.protocols import from_splits
 from isharah.formats.plain_pickle import load_plain
+from isharah.formats.samples import renamed, row_samples
 from isharah.formats.table import Table, read_table
 
 _NAME = re.compile(r"(S\d+)_(P\d+)_T\d+")  # sentence, signer, take

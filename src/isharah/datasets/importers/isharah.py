@@ -11,12 +11,13 @@ from isharah.core.layouts import ISHARAH86
 from isharah.core.records import SPLITS, Sample
 from isharah.datasets.dataset import Apart, Dataset
 from isharah.datasets.importers.columns import with_own_names
-from isharah.datasets.importers.source import Source, row_samples
+from isharah.datasets.importers.source import Source
 from isharah.datasets.protocols import from_splits
+from isharah.formats.isharah import ISHARAH_ID, with_id_fields
+from isharah.formats.samples import row_samples
 from isharah.formats.table import read_table
 
 TASKS: dict[str, Apart] = {"si": "signers", "us": "sentences"}
-_ID = re.compile(r"(\d\d)_(\d{4})")  # signer, sentence
 _COLUMNS = {"id", "gloss", "text"}
 
 
@@ -53,20 +54,13 @@ def read(folder: Path) -> Source | None:
 def made(dataset: Dataset) -> bool:
     """Whether a dataset looks as `read` leaves one."""
     return dataset.language == "ar" and all(
-        sample.source_id or (sample.id == f"{sample.signer}_{sample.sentence}" and _ID.fullmatch(sample.id))
+        sample.source_id or (sample.id == f"{sample.signer}_{sample.sentence}" and ISHARAH_ID.fullmatch(sample.id))
         for sample in dataset.samples.values()
     )
 
 
 def _is_own_id(sample_id: str) -> bool:
-    return sample_id.isdecimal() or bool(_ID.fullmatch(sample_id))
-
-
-def with_id_fields(sample: Sample) -> Sample:
-    """Fill in the signer and the sentence that an Isharah id spells out."""
-    if match := _ID.fullmatch(sample.id):
-        return replace(sample, signer=sample.signer or match[1], sentence=sample.sentence or match[2])
-    return sample
+    return sample_id.isdecimal() or bool(ISHARAH_ID.fullmatch(sample_id))
 
 
 def numbered_clips(source: Source, pickle: Path, keys: Collection[str]) -> dict[str, str]:

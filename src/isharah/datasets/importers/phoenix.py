@@ -4,15 +4,12 @@ from pathlib import Path
 
 from isharah.core.errors import InputError, some
 from isharah.core.records import SPLITS
-from isharah.datasets.importers.source import Source, renamed, row_samples
+from isharah.datasets.importers.source import Source
 from isharah.datasets.protocols import from_splits
-from isharah.formats.table import Table, read_table
+from isharah.formats.phoenix import PHOENIX_KEYS, from_phoenix
+from isharah.formats.samples import row_samples
+from isharah.formats.table import read_table
 
-KEYS = ("id", "name")
-_COLUMNS = {
-    **{"id": "id", "signer": "signer", "annotation": "gloss"},  # 2014
-    **{"name": "id", "speaker": "signer", "orth": "gloss", "translation": "text"},  # 2014T
-}
 # From the label folder itself, from a corpus's root, and from the folder that its archive unpacks to.
 _LABEL_FOLDERS = (".", "annotations/manual", "*multisigner/annotations/manual", "*/annotations/manual")
 
@@ -30,7 +27,7 @@ def read_file(path: Path) -> Source:
     """One of its label files alone. Its clips are in no protocol unless its name says which split they are."""
     source = _source(path.parent, [path])
     if not source.protocols:
-        samples = row_samples(labels(read_table(path, KEYS)), source.problems)
+        samples = row_samples(from_phoenix(read_table(path, PHOENIX_KEYS)), source.problems)
         source.samples = {sample.id: sample for sample in samples.values()}
     return source
 
@@ -41,24 +38,10 @@ def _source(folder: Path, found: list[Path]) -> Source:
     for split in SPLITS:
         # 2014T also has train-complex-annotation, a second labelling of the same clips.
         for path in (path for path in found if split in path.name.split(".")):
-            samples = row_samples(labels(read_table(path, KEYS)), source.problems, f"{path.name}, ")
+            samples = row_samples(from_phoenix(read_table(path, PHOENIX_KEYS)), source.problems, f"{path.name}, ")
             splits[split] = list(samples.values())
             source.samples |= {sample.id: sample for sample in splits[split]}
     source.protocols = {"default": from_splits(splits)} if splits else {}
     frames = found[0].resolve().parent.parent.parent / "features" / "fullFrame-210x260px"
     source.media_root = frames if frames.is_dir() else None
     return source
-
-
-def is_labels(table: Table) -> bool:
-    return {"name", "orth"} <= set(table.columns) or {"folder", "annotation"} <= set(table.columns)
-
-
-def is_unchanged(table: Table) -> bool:
-    """Whether it has PHOENIX's columns and no others. In 2014T, `start` and `end` are always -1."""
-    theirs = {*_COLUMNS, "folder", *(("video", "start", "end") if "name" in table.columns else ())}
-    return is_labels(table) and set(table.columns) <= theirs
-
-
-def labels(table: Table) -> Table:
-    return renamed(table, _COLUMNS)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from isharah.core.errors import InputError, about, some
 from isharah.core.extents import Extent
-from isharah.core.layouts import HOLISTIC, ISHARAH86, LAYOUTS, OPENPOSE67, Layout
+from isharah.core.keypoints import Layout
+from isharah.core.layouts import HOLISTIC, ISHARAH86, OPENPOSE67, layout_with
 from isharah.core.log import log, track
 from isharah.core.records import Poses
 from isharah.core.text import counted
@@ -84,8 +85,7 @@ def _layout_of(poses: Poses, folder: Path) -> Layout:
             poses.layout,
         )
     count, beside = poses.keypoints.shape[1], folder / "layout.toml"
-    by_size = {len(known): known for known in LAYOUTS.values()}
-    layout = find_layout(str(beside)) if beside.is_file() else by_size.get(count)
+    layout = find_layout(str(beside)) if beside.is_file() else layout_with(count)
     if layout is None:
         raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")
     log.info(f"Taking the keypoints to have the layout {layout}; --layout chooses another.")

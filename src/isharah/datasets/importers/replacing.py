@@ -6,11 +6,11 @@ from itertools import count
 from pathlib import Path
 
 from isharah.core.errors import InputError, some
-from isharah.core.files import read_stored
 from isharah.core.log import log
+from isharah.core.stored import read_stored
 from isharah.datasets.dataset import Dataset, Protocol
 from isharah.datasets.importers import isharah
-from isharah.datasets.protocols import IDENTITIES, shared
+from isharah.datasets.protocols import broken_promise
 
 
 def carry_over(old: Path, new: Dataset) -> None:
@@ -59,10 +59,8 @@ def _misfit(dataset: Dataset, name: str) -> str | None:
         protocol = dataset.protocol(name)
     except InputError:
         return "it no longer fits the clips, and can't be used"
-    splits = {split: dataset.pick(ids) for split, ids in protocol.splits.items()}
-    for kind, identity in IDENTITIES[protocol.apart].items():
-        if shared(splits, identity):
-            return f"its splits now share a {kind}"
+    if kind := broken_promise(dataset, protocol):
+        return f"its splits now share a {kind}"
     listed = {each for ids in protocol.splits.values() for each in ids}
     unlisted = [each for each in dataset.samples if each not in listed]
     return f"it leaves out {some(unlisted)}" if unlisted else None

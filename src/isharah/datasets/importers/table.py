@@ -11,8 +11,10 @@ from isharah.core.records import Sample
 from isharah.datasets.importers import phoenix
 from isharah.datasets.importers.columns import Columns, with_own_names
 from isharah.datasets.importers.separators import find_separator, split_label
-from isharah.datasets.importers.source import OWN_COLUMNS, Media, Source, row_samples
+from isharah.datasets.importers.source import Media, Source
 from isharah.datasets.protocols import from_splits
+from isharah.formats.phoenix import is_plain_phoenix
+from isharah.formats.samples import OWN_COLUMNS, row_samples
 from isharah.formats.table import NoHeaderError, Table, parse_seconds, read_table
 
 _SPLIT_NAMES = {
@@ -26,7 +28,7 @@ def read(path: Path, columns: Columns, separator: str | None) -> Source:
     source = Source(path.parent)
     key = columns.get("id", "id")
     table = read_table(path, (key, "orth"), source.problems)  # PHOENIX-2014T has no id
-    if phoenix.is_unchanged(table) and not columns:
+    if is_plain_phoenix(table) and not columns:
         return phoenix.read_file(path)
     if key not in table.columns or re.match(r"(\d+[.:][\d.:]+ ){2}", " ".join(table.columns)):  # a segment named ID
         raise NoHeaderError(f"{path} has no header row with a column '{key}'.")

@@ -15,11 +15,12 @@ from isharah.core.records import LABELS, Span
 from isharah.core.text import clean
 from isharah.datasets.importers.columns import Columns, with_own_names
 from isharah.datasets.importers.separators import find_separator, hold_sentences, one_gloss, split_label
-from isharah.datasets.importers.source import Media, Source, row_sample, row_samples
+from isharah.datasets.importers.source import Media, Source
 from isharah.datasets.importers.tiers import Labels, Roles, clips_of
 from isharah.formats.elan import Annotations, Link, Tier, read_elan
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.losslesscut import read_segments
+from isharah.formats.samples import row_sample, row_samples
 from isharah.formats.table import Table, read_table
 
 SUFFIXES = (".eaf", ".llc")
@@ -41,7 +42,10 @@ def files_in(folder: Path) -> list[Path]:
 
 def read(origin: Path, media: Path | None, options: Options) -> Source:
     """Read one file, or a folder of them. Recordings are named by absolute path."""
-    from isharah.datasets.importers.recordings import Recordings, recording_name  # loads the video decoder
+    from isharah.datasets.importers.linked_media import (
+        Recordings,  # loads the video decoder
+        recording_name,
+    )
 
     source = Source(origin if origin.is_dir() else origin.parent)
     files = _read_folder(origin, options) if origin.is_dir() else {origin: _read_file(origin, options)}

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from isharah.models.base import length_mask
 from isharah.models.parts.temporal import WIDTH, TemporalStack
 from isharah.models.parts.time_conv import Lengths
-from isharah.models.recogniser import within
 
 Classifier = Literal["plain", "normalised", "cosine"]
 
@@ -48,7 +48,7 @@ class Scores(NamedTuple):
     lifting: Tensor | float  # the lifting layers' loss
 
     def mean_over_steps(self, values: Tensor) -> Tensor:
-        real = within(self.steps, values.shape[1]).to(values.device)
+        real = length_mask(self.steps, values.shape[1]).to(values.device)
         return (values * real).sum() / real.sum()
 
     def distillation(self) -> Tensor:
@@ -85,3 +85,8 @@ class Head(nn.Module):
             )
             weight = layer.weight if self.kind == "plain" else F.normalize(layer.weight, dim=1)
             return F.linear(features, weight, layer.bias).log_softmax(-1)
+
+
+def classifier_weights(network: nn.Module) -> list[Tensor]:
+    """Of all its heads."""
+    return [weight for head in network.modules() if isinstance(head, Head) for weight in head.classifiers.parameters()]

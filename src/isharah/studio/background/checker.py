@@ -85,7 +85,7 @@ def check(corpus: Corpus) -> bool:
     )
     if not clips:
         return False
-    from isharah.inference.checking import check_clips
+    from isharah.segmenting.checking import check_clips
 
     model = _load(corpus.model_folder(model_id))
     fair = [clip for clip in clips if not clip["seen"] and _knows(model, clip["gloss"].split())]

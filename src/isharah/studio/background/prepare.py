@@ -2,8 +2,6 @@
 
 import json
 import shutil
-from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,32 +10,22 @@ from isharah.core.files import atomic, write_file
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Cuts, Poses, Take, Video
 from isharah.datasets.keypoints import POOR_HANDS
-from isharah.inference.cutting import cut_recording
-from isharah.inference.movement import movement
+from isharah.media.movement import movement
 from isharah.media.tracks import Track
 from isharah.media.video import probe, read_frames
 from isharah.media.writer import write_preview
+from isharah.segmenting.cutting import cut_recording
 from isharah.studio.background.checker import model_for
 from isharah.studio.corpus.cache import KEYPOINTS, MOVEMENT, PREVIEW
 from isharah.studio.corpus.recordings import asked_for
 from isharah.studio.corpus.sentences import set_reference
 from isharah.studio.corpus.store import Corpus, Row
 
-if TYPE_CHECKING:
-    from isharah.media.tracker import Tracker
-
 _DARK = 60  # of 255: what the brightest tenth of a frame stays under, so that a dark backdrop is no fault
 _OUTSIDE = 0.1  # the share of frames that may have a hand beyond the top or a side; resting below is fine
 _CURVE_RATE = 15  # points a second
 _LIMBS = ISHARAH86.indices("right_hand") + ISHARAH86.indices("left_hand")
 _LIMBS += ISHARAH86.indices("body", ("left_wrist", "right_wrist"))
-
-
-@cache
-def tracker() -> "Tracker":
-    from isharah.media.tracker import Tracker
-
-    return Tracker()
 
 
 def prepare(corpus: Corpus, recording: Row) -> None:
@@ -58,13 +46,15 @@ def _prepare(corpus: Corpus, recording: Row) -> None:
     if recording["kind"] == "terms":
         return corpus.update("recordings", recording["id"], stage="done", cached=True)
     if not (folder / KEYPOINTS).exists():
-        keypoints = tracker().track(video).keypoints
+        from isharah.media.tracker.pool import track_video
+
+        keypoints = track_video(video).keypoints
         with atomic(folder / KEYPOINTS) as draft:
             np.save(draft, keypoints)
     track = Track(np.load(folder / KEYPOINTS), video.fps, video.width, video.height)
-    poses = Poses(track.keypoints, ISHARAH86, video.fps)
-    curve = movement(poses)[:: max(1, round(video.fps / _CURVE_RATE))]
-    write_file(folder / MOVEMENT, json.dumps(np.round(100 * curve).astype(int).tolist()))
+    poses = track.poses
+    activity = movement(poses)[:: max(1, round(video.fps / _CURVE_RATE))]
+    write_file(folder / MOVEMENT, json.dumps(np.round(100 * activity).astype(int).tolist()))
     if recording["stage"] != "waiting":
         return corpus.update("recordings", recording["id"], cached=True)
     return _pass_on(corpus, recording, track, poses)

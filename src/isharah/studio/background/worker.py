@@ -65,9 +65,10 @@ def prepare_next(corpus: Corpus) -> bool:
 
 
 def _attempt(corpus: Corpus, recording: Row) -> None:
-    from isharah.studio.background.prepare import prepare, tracker
+    from isharah.media.tracker.weights import fetch_weights
+    from isharah.studio.background.prepare import prepare
 
-    tracker()  # if its weights can't be had, it is no fault of the recording
+    fetch_weights()  # if the tracker's weights can't be had, it is no fault of the recording
     corpus.update("recordings", recording["id"], attempts=recording["attempts"] + 1)
     try:
         if recording["attempts"] >= _ATTEMPTS:

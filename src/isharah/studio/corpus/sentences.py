@@ -8,7 +8,7 @@ import msgspec
 
 from isharah.core.errors import InputError, raise_all, unknown
 from isharah.core.text import clean, spelling_key
-from isharah.datasets.importers.source import row_samples
+from isharah.formats.samples import row_samples
 from isharah.formats.table import parse_table
 from isharah.studio.corpus.history import changing
 from isharah.studio.corpus.store import PAGE, Corpus, Row

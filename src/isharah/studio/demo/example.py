@@ -9,9 +9,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from isharah.core.files import atomic, refuse_overwrite
-from isharah.core.layouts import Keypoints
+from isharah.core.files import atomic
+from isharah.core.keypoints import Keypoints
 from isharah.core.log import track
+from isharah.core.outputs import refuse_overwrite
 from isharah.datasets.synthetic import SyntheticSigners
 from isharah.studio.background.prepare import prepare
 from isharah.studio.corpus import annotations, consent, cuts, people, reviews

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from isharah.core.layouts import ISHARAH86, Keypoints
+from isharah.core.keypoints import Keypoints
+from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Video
 from isharah.media.pictures import Pixels
 from isharah.media.writer import write_clip

@@ -11,9 +11,10 @@ from joblib import Parallel, delayed
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, unknown
-from isharah.core.files import StrPath, atomic, refuse_overwrite, write_file
+from isharah.core.files import StrPath, atomic, write_file
 from isharah.core.launch import own_cores
 from isharah.core.log import log, track
+from isharah.core.outputs import refuse_overwrite
 from isharah.core.records import Sample, Video
 from isharah.datasets import protocols
 from isharah.datasets.dataset import CONTENTS, VIDEOS, Dataset, Protocol

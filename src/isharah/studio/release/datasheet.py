@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
-from isharah import __version__
 from isharah.core.text import counted
+from isharah.core.version import VERSION
 from isharah.datasets.dataset import Dataset
 from isharah.reports.statistics import statistics_table
 from isharah.studio.corpus.store import Corpus, Row
@@ -27,7 +27,7 @@ def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[R
     separate, approved = (sum(clip[name] for clip in clips) for name in ("separate", "approved"))
     paragraphs = [
         f"# {_plain(corpus.settings['name'])}",
-        f"Released on {date.today()} for the audience **{audience}**, with isharah {__version__}.",
+        f"Released on {date.today()} for the audience **{audience}**, with isharah {VERSION}.",
         "## Allowed use",
         f"{_ALLOWED[audience]} They accepted version {', '.join(map(str, sorted(terms)))} of the corpus's terms. "
         "A signer may withdraw later: if the corpus's lead tells you so, delete the clips with that signer's code.",

@@ -1,0 +1,96 @@
+"""The one way from video to keypoints: trackers that are kept for reuse, on one core or on all."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from isharah.core.errors import InputError
+from isharah.core.launch import own_cores
+from isharah.core.log import progress, track
+from isharah.core.records import Video
+from isharah.media.tracker import Tracker
+from isharah.media.tracker.weights import fetch_weights
+from isharah.media.tracks import Track, Trail, joined
+from isharah.media.video import pieces_of, probe, rate_and_size
+from isharah.media.writer import write_preview
+
+_SHORTEST_PIECE = 15  # seconds; a shorter one isn't worth starting a process for
+_LEAD_IN = 1  # seconds that a piece shares with the one before, in which its tracker settles
+
+
+_idle: defaultdict[Path | None, list[Tracker]] = defaultdict(list)  # by weights
+
+
+def track_video(video: Video, weights: Path | None = None, on_frame: Callable[[int], object] = int) -> Track:
+    """On the calling thread. Any number of threads may call it at once."""
+    with _borrowed(weights) as tracker:
+        return tracker.track(video, on_frame)
+
+
+def track_videos(
+    videos: Mapping[str, Video], weights: Path | None = None, previews: Mapping[str, Path] = {}
+) -> Iterator[tuple[str, Track | InputError]]:
+    """Yield each video's track, or why it has none, in the order that they finish.
+
+    Each core takes a video at a time, or a segment of a lone long one.
+    """
+    if not videos:
+        return
+    folder = fetch_weights(weights)
+    alone = len(videos) == 1  # then it runs in this process, and progress goes by frames
+    jobs = (delayed(_track)(name, video, folder, previews.get(name), alone) for name, video in videos.items())
+    pool = Parallel(min(own_cores(), len(videos)), return_as="generator_unordered", batch_size=1)
+    yield from pool(jobs) if alone else track(pool(jobs), len(videos), "Extracting")
+
+
+def _track(name: str, video: Video, weights: Path, preview: Path | None, alone: bool) -> tuple[str, Track | InputError]:
+    try:
+        tracked = (_track_on_all_cores if alone else track_video)(video, weights)
+        if preview:
+            write_preview(video, tracked, preview)
+    except InputError as error:
+        return name, error
+    return name, tracked
+
+
+def _track_on_all_cores(video: Video, weights: Path) -> Track:
+    """If the pieces might follow different people, it is tracked again from end to end."""
+    frames, (fps, size) = probe(video).frames or 1, rate_and_size(video)
+    count = min(own_cores(), int(frames / fps / _SHORTEST_PIECE)) if fps else 1
+    if count > 1 and (trail := joined(_follow_pieces(pieces_of(video, count, _LEAD_IN), weights, frames / count))):
+        return trail.as_track(fps, size)
+    with progress("Extracting") as update:
+        return track_video(video, weights, lambda done: update(done / frames, ""))
+
+
+def _follow_pieces(pieces: list[Video], weights: Path, frames_each: float) -> list[Trail]:
+    """The first is followed in this process, and its progress stands for all."""
+    jobs = (delayed(_follow)(piece, weights) for piece in pieces[1:])
+    others = Parallel(len(pieces), return_as="generator", batch_size=1)(jobs)
+    with warnings.catch_warnings(), closing(others), progress("Extracting") as update:
+        warnings.filterwarnings("ignore", module="joblib")  # that an error here has cancelled the others
+        trails = [_follow(pieces[0], weights, lambda done: update(done / frames_each, "")), *others]
+    offsets = [(piece.start or 0) - (pieces[0].start or 0) for piece in pieces]
+    return [trail._replace(times=trail.times + offset) for trail, offset in zip(trails, offsets, strict=True)]
+
+
+def _follow(video: Video, weights: Path, on_frame: Callable[[int], object] = int) -> Trail:
+    with _borrowed(weights) as tracker:
+        return tracker.follow(video, on_frame)
+
+
+@contextmanager
+def _borrowed(weights: Path | None) -> Iterator[Tracker]:
+    """A tracker remembers the frames so far, so it serves one thread at a time."""
+    try:
+        tracker = _idle[weights].pop()
+    except IndexError:
+        tracker = Tracker(weights)
+    try:
+        yield tracker
+    finally:
+        _idle[weights].append(tracker)

@@ -1,0 +1,199 @@
+"""`pose`, the default recogniser: small, quick to train, and the same for left- and right-handed signers."""
+
+import math
+from typing import Annotated, ClassVar
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from isharah.ctc.labels import BLANK
+from isharah.models.base import Length, Output, Recogniser, length_mask
+from isharah.models.keypoints.features import PoseFeatures, Signing
+from isharah.models.keypoints.hands import average
+from isharah.models.parts.transformer import dropout
+from isharah.models.preset import Dimensions, Preset, Task
+from isharah.models.settings import Count, DataSize, Settings, Share
+
+_STEPS_PER_GLOSS = 6.5  # enough for a signer twice as fast, and no more, since steps are what costs time
+_KERNEL = 5
+# Attention heads, by how fast their interest falls with distance and which way they look. There
+# are no absolute positions, so the network can't learn a sentence by where its signs fall.
+_HEADS = ((0.05, -1), (0.05, 1), (0.2, 0), (0.02, 0))
+
+
+class PoseSettings(Settings, frozen=True, kw_only=True):
+    ARCHITECTURE: ClassVar[tuple[str, ...]] = ("width", "hand_width", "depth", "attention", "merge")
+
+    width: Annotated[int, msgspec.Meta(ge=8, le=4096, multiple_of=4)]
+    hand_width: Count
+    depth: Count  # convolution blocks that see nearby signs alone
+    attention: Annotated[int, msgspec.Meta(ge=0)]  # further blocks that first attend to the whole clip
+    merge: Count  # frames to an output step
+    dropout: Share = 0.1
+    mirror: Share = 0.05  # the share of training clips shown the wrong way round
+
+
+def settings_for(size: DataSize) -> PoseSettings:
+    width, hand_width, depth = (
+        (128, 96, 4) if size.glosses < 15_000 else (192, 128, 5) if size.glosses < 60_000 else (256, 128, 5)
+    )
+    stride = size.frames / size.glosses / _STEPS_PER_GLOSS
+    frame_step = max(1, round(stride / 3))
+    batch_clips = min(max(math.sqrt(size.clips) * 0.8, 8), 48)
+    return PoseSettings(
+        width=width,
+        hand_width=hand_width,
+        depth=depth,
+        attention=1 if width < 256 else 2,
+        merge=max(1, round(stride / frame_step)),
+        frame_step=frame_step,
+        epochs=round(min(max(3500 / math.sqrt(size.clips), 30), 200)),
+        batch_frames=round(batch_clips * size.frames / size.clips / frame_step * 1.15),
+        optimiser="muon",
+        learning_rate=5e-3,
+        weight_decay=0.05,
+        clip_norm=5,
+        schedule="linear",
+        precision="fp32",  # 16 bits make so small a network slower on a GPU
+        speed=0.75,
+        distortion=1,
+        occlusion=0.5,
+        splice=0.8,
+    )
+
+
+class Convolution(nn.Module):
+    """A gated depthwise convolution over time."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.expand = nn.Linear(width, 2 * width)
+        # Two-dimensional, so that [clips, steps, width] is its fast channels-last order without a copy.
+        self.mix = nn.Conv2d(
+            width, width, (1, _KERNEL), padding=(0, _KERNEL // 2 * dilation), dilation=(1, dilation), groups=width
+        )
+        self.project = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, real: Tensor) -> Tensor:
+        gated = F.glu(self.expand(self.norm(x))) * real
+        mixed = self.mix(gated[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
+        out: Tensor = self.project(F.silu(mixed))
+        return out
+
+
+class Attention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.expand = nn.Linear(width, 3 * width)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, bias: Tensor) -> Tensor:
+        query, key, value = self.expand(self.norm(x)).unflatten(-1, (3, len(_HEADS), -1)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query, key, value, bias.to(query.dtype))
+        out: Tensor = self.project(attended.transpose(1, 2).flatten(2))
+        return out
+
+
+class PoseRecogniser(Recogniser):
+    has_frame_features = True
+
+    def __init__(self, settings: PoseSettings, dimensions: Dimensions) -> None:
+        super().__init__()
+        self.settings, layout, classes = settings, dimensions.keypoints, dimensions.classes
+        self.features = PoseFeatures(layout)
+        self.points = self.features.points
+        example = self.features(torch.zeros(1, 2, len(layout), 2))
+        hands, hand_inputs = example.hands.flat().shape[2:]
+        width, hand_width = settings.width, settings.hand_width
+        self.handedness = nn.Sequential(nn.Linear(hands * hand_inputs, 32), nn.SiLU(), nn.Linear(32, 1, bias=False))
+        self.hand = nn.Sequential(
+            nn.Linear(hand_inputs, hand_width), nn.SiLU(), nn.Linear(hand_width, hand_width), nn.SiLU()
+        )
+        self.merge = nn.Linear(settings.merge * hands * hand_width, width)
+        self.body = None
+        if example.body is not None:
+            body_inputs = example.body.flat().flatten(2).shape[-1]
+            self.body = nn.Sequential(nn.Linear(body_inputs, width // 2), nn.SiLU(), nn.Linear(width // 2, width))
+        self.local = nn.ModuleList(Convolution(width, 1 + at % 2) for at in range(settings.depth))
+        self.context = nn.ModuleList(Attention(width) for _ in range(settings.attention))
+        self.after = nn.ModuleList(Convolution(width, 1) for _ in range(settings.attention))
+        self.pace = torch.zeros(())
+        self.norm = nn.LayerNorm(width)
+        self.classifier = nn.Linear(width, classes)
+        with torch.no_grad():  # start at blank's real share, so that no layer is spent on learning it
+            self.classifier.bias[BLANK] = math.log(2 * classes)
+
+    def steps(self, frames: Length) -> Length:
+        return (frames + self.settings.merge - 1) // self.settings.merge
+
+    def class_weights(self) -> list[Tensor]:
+        return list(self.classifier.parameters())
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        hidden = [
+            *self.hand[2].parameters(),
+            *self.merge.parameters(),
+            *self.local.parameters(),
+            *self.context.parameters(),
+            *self.after.parameters(),
+        ]
+        return [weight for weight in hidden if weight.ndim == 2]
+
+    def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
+        merge = self.settings.merge
+        padding = self.steps(keypoints.shape[1]) * merge - keypoints.shape[1]
+        signing = self.features(F.pad(keypoints, (0, 0, 0, 0, 0, padding), value=math.nan))
+        steps = self.steps(lengths)
+        real = length_mask(steps, self.steps(keypoints.shape[1]))[..., None].to(keypoints)
+
+        usual = self._usual_way_round(signing, real)
+        flip = usual < 0
+        if self.training:
+            flip = flip ^ (torch.rand_like(usual) < self.settings.mirror)
+        hands = self.hand(signing.hands.mirrored(signing.hand_order, flip).flat())
+        x = self.merge(hands.reshape(hands.shape[0], real.shape[1], -1)).float()
+        if self.body is not None:
+            x = x + self.body(signing.body.every(merge).mirrored(signing.body_order, flip).flat().flatten(2))
+
+        frame_features = x
+        for block in self.local:
+            x = x + self._dropout(block(x, real))
+        local, bias = self._classify(x), _attention_bias(real)
+        for attention, convolution in zip(self.context, self.after, strict=True):
+            x = x + self._dropout(attention(x, bias))
+            x = x + self._dropout(convolution(x, real))
+        log_probs, penalty = self._classify(x), F.softplus(-usual).mean()
+        return Output(log_probs, steps, local, [(1, log_probs), (1, local)], penalty, self.norm(x), frame_features)
+
+    def _classify(self, x: Tensor) -> Tensor:
+        log_probs: Tensor = self.classifier(self.norm(x)).float().log_softmax(-1)
+        return log_probs
+
+    def _dropout(self, x: Tensor) -> Tensor:
+        return dropout(x, self.settings.dropout * self.training)
+
+    def _usual_way_round(self, signing: Signing, real: Tensor) -> Tensor:
+        """[clips]: the log-odds that a clip is the way round that most training clips are.
+
+        A mirror negates it exactly, so a left-handed signer reaches the network as a right-handed one.
+        It needs no labels: the training clips as they come are the positives.
+        """
+        hands = signing.hands.every(self.settings.merge)
+        mirrored = hands.mirrored(signing.hand_order, torch.ones_like(real[:, 0, 0], dtype=torch.bool))
+        evidence = self.handedness(hands.flat().flatten(2)) - self.handedness(mirrored.flat().flatten(2))
+        return average(evidence.float(), real, (1,))[:, 0, 0]
+
+
+def _attention_bias(real: Tensor) -> Tensor:
+    """[clips, heads, steps, steps]."""
+    position = torch.arange(real.shape[1], device=real.device)
+    ahead = (position[None] - position[:, None]).float()
+    heads = torch.stack([-slope * ahead.abs() - 1e4 * (ahead * side < 0) for slope, side in _HEADS])
+    return heads + (real[:, None, None, :, 0] - 1) * 1e4
+
+
+PRESET = Preset("Keypoints. Our own, sized by the data. The default.", Task("keypoints"), settings_for, PoseRecogniser)

@@ -1,0 +1,1 @@
+"""Text as tokens. A tokeniser is made from the training labels alone, and kept in the run."""

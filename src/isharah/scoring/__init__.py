@@ -1,0 +1,1 @@
+"""References, WER, text scores and their uncertainty."""
