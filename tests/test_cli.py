@@ -1,20 +1,9 @@
-import shlex
 import subprocess
 import sys
 
 import pytest
 
 import isharah
-
-
-def test_demo(tmp_path, cli):
-    done = cli("demo", tmp_path / "demo", "--json").json
-    assert done["wer"] < 10
-    assert "synthetic" in done["notice"]
-    train, evaluate = (shlex.split(command)[1:] for command in done["commands"][1:])
-    assert "already finished" in cli(*train).err  # so the printed command is the one that it ran
-    assert cli(*evaluate, "--force", "--json").json["wer"] == done["wer"]
-    assert "--force" in cli("demo", tmp_path / "demo").err
 
 
 @pytest.mark.parametrize(

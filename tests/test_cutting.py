@@ -62,7 +62,7 @@ def test_the_lattice_follows_the_list_where_the_model_cannot_tell():
     steps = best_path(candidates, np.ones(4))
     assert [(step.kind, step.sentence) for step in steps[:3]] == [("whole", 0), ("whole", 1), ("whole", 2)]
     assert steps[3].kind == "other"
-    assert 0.9 < steps[1].certainty < steps[0].certainty <= 1
+    assert 0.9 < steps[1].posterior < steps[0].posterior <= 1
 
 
 def test_movement_ignores_scale_slots_and_a_hand_found_twice(signers):

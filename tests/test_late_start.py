@@ -6,7 +6,10 @@ import pytest
 
 import isharah
 from isharah.core.records import Span, Video
+from isharah.formats.losslesscut import read_segments
 from isharah.formats.timeline import write_timeline
+from isharah.media.tracker import Tracker
+from isharah.media.tracks import Track
 from isharah.media.video import read_frames
 
 FPS, DELAY = 25, 0.6
@@ -49,3 +52,19 @@ def test_a_span_before_the_picture_is_refused(late, tmp_path):
 
 def test_a_stored_pointer_still_counts_from_the_first_frame(late):
     assert numbers(Video(str(late), start=1, end=1.2)) == list(range(25, 30))
+
+
+def test_predictions_and_cuts_have_the_times_that_a_player_shows(late, model, signers, tmp_path, monkeypatch):
+    clip = signers.perform(["انا", "B"], "s7")
+    track = Track(np.concatenate([clip[:1].repeat(30, 0), clip]), 30, 64, 48)
+    monkeypatch.setattr(Tracker, "track", lambda *_: track)
+    starts = [sign.start + DELAY for sign in model.predict(track.keypoints).signs]
+    assert len(starts) == 2
+    for prediction in (model.predict(late), *isharah.predict(model, late, out=tmp_path / "late.llc")):
+        assert [sign.start for sign in prediction.signs] == pytest.approx(starts)
+    assert [span.start for span in read_segments(tmp_path / "late.llc").spans] == pytest.approx(starts)
+
+    (tmp_path / "list.csv").write_text("id,gloss\n1,A\n")
+    np.save(tmp_path / "same.npy", track.keypoints)
+    filmed, bare = (isharah.cut(each, tmp_path / "list.csv", fps=30).takes[0] for each in (late, tmp_path / "same.npy"))
+    assert filmed.start == pytest.approx(bare.start + DELAY)

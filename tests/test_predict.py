@@ -10,8 +10,10 @@ import isharah
 from isharah import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses
+from isharah.ctc.likelihood import LabelScorer
 from isharah.formats.pose import write_pose
 from isharah.inference.pace import pace_of
+from isharah.scoring.wer import align_words
 
 SENTENCE = ["هو", "ذهاب", "ذهاب", "بيت"]
 
@@ -53,7 +55,7 @@ def test_a_stated_rate_is_brought_to_the_training_rate(model, clip):
 def test_a_clip_of_unknown_rate_is_read_again_at_the_usual_pace(model, clip):
     slow = clip.repeat(3, 0)
     first, second = (
-        next(read([(None, Poses(slow))])).log_probs for read in (model.forward.run_once, model.forward.read)
+        next(read([(None, Poses(slow))])).log_probs for read in (model.forward.run_once, model.forward.run)
     )
     assert pace_of(first) > 2 * model.network.pace > pace_of(second) > model.network.pace / 2
     assert model.predict(slow).glosses == SENTENCE
@@ -93,10 +95,38 @@ def test_a_sentence_list_shows_in_the_signature(model, dataset, rows, tmp_path, 
     (tmp_path / "list.txt").write_text("\n".join(listed), encoding="utf-8")
     done = cli("evaluate", model.run.path, dataset.path, "--sentences", tmp_path / "list.txt", "--json")
     assert f"sentences:{len(listed)}" in done.json["signature"]
-    assert done.json["wer"] <= isharah.evaluate(model, dataset).wer
     assert "never learnt: LEARNT, NEVER" in done.err
     cli("predict", model.run.path, dataset.path, "--sentences", tmp_path / "list.txt", "--out", tmp_path / "all.json")
     assert "sentences:" in json.loads((tmp_path / "all.json").read_text(encoding="utf-8"))["signature"]
+
+
+def test_a_sentence_list_changes_doubtful_answers_at_every_door(model, signers, make_dataset, tmp_path):
+    clip = signers.perform(["انا", "B"], "s7", "listed")
+    (emissions,) = model.forward.run([(None, Poses(clip))])
+    others = [["انا", "B", gloss] for gloss in model.vocabulary] + [
+        ["انا", gloss] for gloss in model.vocabulary if gloss != "B"
+    ]
+    costs = LabelScorer([[model.classes[gloss] for gloss in each] for each in others]).costs(emissions.log_probs)
+    nearest, furthest = (" ".join(others[at]) for at in (costs.argmin(), costs.argmax()))
+    (listed := tmp_path / "list.txt").write_text(f"{furthest}\n{nearest}\n", encoding="utf-8")
+    dataset = make_dataset([{"id": "a", "gloss": nearest, "pose": clip}], fps=30)
+    assert model.predict(clip).glosses == ["انا", "B"]
+    assert model.predict(clip, sentences=[furthest, nearest]).glosses == nearest.split()
+    assert isharah.predict(model, tmp_path / "dataset-source/0.npy", sentences=listed)[0].glosses == nearest.split()
+    assert isharah.evaluate(model, dataset, sentences=listed).wer == 0 < isharah.evaluate(model, dataset).wer
+
+
+def test_confidence_separates_right_glosses_from_wrong(model, signers):
+    rng, by_truth = np.random.default_rng(0), {True: [], False: []}
+    for take in range(60):
+        label = rng.choice(model.vocabulary, 3).tolist()
+        clip = signers.perform(label, f"new{take % 6}", take)
+        prediction = model.predict(clip + rng.normal(0, 0.2 * np.nanstd(clip[:, 72:74, 0]) * (take % 5), clip.shape))
+        edits = [edit for edit in align_words(label, prediction.glosses) if edit.hypothesis]
+        for edit, sign in zip(edits, prediction.signs, strict=True):
+            by_truth[edit.kind == "match"].append(sign.confidence)
+    assert min(map(len, by_truth.values())) >= 10
+    assert np.greater.outer(by_truth[True], by_truth[False]).mean() > 0.75  # the area under the ROC curve
 
 
 def test_a_submission_has_every_original_id(model, clip, tmp_path, cli):

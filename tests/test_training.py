@@ -4,12 +4,12 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import pytest
 import torch
 
 import isharah
 from isharah import InputError
+from isharah.core.records import Poses
 from isharah.datasets.dataset import Protocol
 from isharah.training import trainer
 
@@ -227,14 +227,16 @@ def test_mistakes_leave_no_run(dataset, tmp_path, cli, options, cause):
 
 
 @pytest.mark.parametrize("name", ["pose-transformer", "cosign"])
-def test_the_challenges_models_train(rows, make_dataset, tmp_path, name):
-    model = isharah.train(
-        make_dataset(rows[:2]), tmp_path / "run", model=name, epochs=3, settings={"learning_rate": 1e-5}
-    )
-    losses = [line["loss"] for line in metrics(tmp_path / "run")]
-    assert losses[-1] < losses[0]
-    assert set(model.predict(np.ones((3, 86, 2))).glosses) <= set(model.vocabulary)  # shorter than their kernels
-    assert len(isharah.load_dataset(tmp_path / "dataset").keypoints.read(rows[0]["id"], 0, 0).keypoints) == 0
+def test_the_challenges_models_learn(signers, make_dataset, tmp_path, name):
+    """Against a run that meets the same batches and noise, and changes no weight."""
+    clips = {gloss: signers.perform([gloss], "s1")[:20] for gloss in ("انا", "B")}
+    dataset = make_dataset([{"id": gloss, "gloss": gloss, "pose": pose} for gloss, pose in clips.items()])
+    for rate in (0, 1e-4):
+        model = isharah.train(dataset, tmp_path / str(rate), model=name, epochs=3, settings={"learning_rate": rate})
+    still, learning = (metrics(tmp_path / rate)[-1]["loss"] for rate in ("0", "0.0001"))
+    assert learning < 0.8 * still
+    (short,) = model.forward.run_once([(None, Poses(clips["B"][10:13]))])  # shorter than their kernels
+    assert len(short.log_probs) == {"pose-transformer": 0, "cosign": 2}[name]
 
 
 def test_training_from_keypoints_loads_no_video_library(dataset, tmp_path):

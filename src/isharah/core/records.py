@@ -19,7 +19,10 @@ LABELS = {"gloss": "glosses", "text": "text"}  # a sample's fields, and what mes
 
 
 class Video(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A pointer to a clip on untouched media: a video file, a folder of frames, or such a folder in a zip."""
+    """A pointer to a clip on untouched media: a video file, a folder of frames, or such a folder in a zip.
+
+    `start` and `end` are seconds from the first frame. `probe` fills in the rest.
+    """
 
     path: str
     member: str | None = None  # the folder inside the zip
@@ -108,7 +111,7 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Span(msgspec.Struct, frozen=True):
-    """A labelled stretch of a recording, in seconds."""
+    """A labelled segment of a recording, in seconds."""
 
     start: float
     end: float
@@ -146,11 +149,14 @@ class Sign(msgspec.Struct, frozen=True):
     gloss: str
     start: float | None
     end: float | None
-    confidence: float  # the chance that it is right
+    confidence: float  # the probability that it is right
 
 
 class Prediction(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What a model read in one clip."""
+    """What a model read in one clip.
+
+    `signs` has each gloss's times and confidence, and `sentences` the parts of a clip that was split at rests.
+    """
 
     glosses: list[str]
     id: str | None = None

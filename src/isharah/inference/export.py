@@ -87,7 +87,10 @@ def _checked(clip: Tensor, layout: Layout) -> Tensor:
 
 
 def export(run: StrPath | Model, out: StrPath, *, force: bool = False) -> None:
-    """Write a graph from `clip` to `log_probs` [steps, classes]. Its metadata names the classes and the points."""
+    """Write a recogniser as ONNX: a graph from `clip` to `log_probs` [steps, classes].
+
+    Its metadata names the classes and the points.
+    """
     if (path := Path(out)).suffix.lower() != ".onnx":
         raise InputError(f"{path} should end in .onnx.")
     refuse_overwrite(path, force)

@@ -1,7 +1,7 @@
 """When each gloss is signed.
 
 CTC's peaks can't say: a network is free to put them anywhere, and often puts the first and last at the clip's ends.
-So training divides each clip evenly between where the hands rise and where they drop, as a flat start, and fits a
+So training divides each clip evenly between where the hands rise and where they drop, as a flat start, and scores a
 linear classifier that labels each step as a sign's start, middle or end. It reads the network's first layer, which
 sees one step alone. Viterbi alignment over its scores then sets the boundaries.
 """
@@ -21,7 +21,7 @@ from isharah.runs.info import FrameClassifier
 Floats = NDArray[np.float32]
 
 _PHASES = 3  # of a sign. The hands rising and dropping are two more states, which come first in a table
-_DIMENSIONS = 24
+_DIMENSIONS = 24  # principal components that the classifier reads
 _SHRINK = 3  # steps of the overall mean that each state starts with, which steadies rare signs
 _EVEN = 15.0  # nats a frame, for lying a whole clip away from where even division has it
 _TRAVEL = 0.15  # the last share of a sign's time, in which the hands are on their way to the next
@@ -45,18 +45,18 @@ class _Frames(NamedTuple):
 
 def fit_frame_classifier(clips: Iterable[tuple[Emissions, Sequence[int]]], classes: int) -> FrameClassifier | None:
     """By linear discriminant analysis. None without clips."""
-    rows, wanted = [], []
+    rows, targets = [], []
     for emissions, label in clips:
         clip, states = _Frames.of(emissions, with_classifier=True), _states_of(label)
         rows.append(clip.features - clip.features.mean(0))
-        wanted.append(
+        targets.append(
             states[
                 np.floor(_progress(clip, len(rows[-1])) * (len(states) - 2) + 1).clip(0, len(states) - 1).astype(int)
             ]
         )
     if not rows:
         return None
-    x, y = np.concatenate(rows), np.concatenate(wanted)
+    x, y = np.concatenate(rows), np.concatenate(targets)
     axes = np.linalg.eigh(x.T @ x)[1][:, -_DIMENSIONS:]
     x, means = x @ axes, np.zeros((2 + (classes - 1) * _PHASES, axes.shape[1]))
     np.add.at(means, y, x)
@@ -71,17 +71,19 @@ def sign_spans(emissions: Emissions, label: Sequence[int], classifier: FrameClas
     clip = _Frames.of(emissions, classifier is not None)
     if classifier:
         own = _states_of(label)
-        fits = (clip.features - clip.features.mean(0)) @ classifier.weights[:, own] + classifier.bias[own]
+        scores = (clip.features - clip.features.mean(0)) @ classifier.weights[:, own] + classifier.bias[own]
     else:
         glosses = clip.features[:, label] - np.logaddexp.reduce(clip.features[:, label], 1, keepdims=True)
-        fits = np.pad(glosses.clip(-2).repeat(_PHASES, 1), ((0, 0), (1, 1)), constant_values=-1)
-    ticks, phases = _TICKS * (len(label) + 2), fits.shape[1] - 2
-    steps = ((np.arange(ticks) + 0.5) * len(fits) / ticks - 0.5).clip(0, len(fits) - 1)
+        scores = np.pad(glosses.clip(-2).repeat(_PHASES, 1), ((0, 0), (1, 1)), constant_values=-1)
+    ticks, phases = _TICKS * (len(label) + 2), scores.shape[1] - 2
+    steps = ((np.arange(ticks) + 0.5) * len(scores) / ticks - 0.5).clip(0, len(scores) - 1)
     before, share = steps.astype(int), steps[:, None] % 1
-    fits = fits[before] * (1 - share) + fits[np.minimum(before + 1, len(fits) - 1)] * share
+    scores = scores[before] * (1 - share) + scores[np.minimum(before + 1, len(scores) - 1)] * share
     edges, progress = np.r_[-np.inf, np.arange(phases + 1) / phases, np.inf], _progress(clip, ticks)[:, None]
-    fits -= _EVEN * np.maximum(edges[:-1] - progress, progress - edges[1:]).clip(0)
-    found = align(np.pad(fits, ((0, 0), (1, 0)), constant_values=-1e6), range(1, phases + 3))  # with no use for blanks
+    scores -= _EVEN * np.maximum(edges[:-1] - progress, progress - edges[1:]).clip(0)
+    found = align(
+        np.pad(scores, ((0, 0), (1, 0)), constant_values=-1e6), range(1, phases + 3)
+    )  # with no use for blanks
     joins = [first * len(clip.activity) / ticks for first, _ in found[1::_PHASES]]
     moving, spans = np.flatnonzero(clip.activity >= RESTING), []
     for first, end in pairwise(joins):

@@ -27,11 +27,14 @@ class Step(NamedTuple):
     candidate: int
     kind: Literal["whole", "begun", "other"]
     sentence: int
-    certainty: float  # of a whole take: the share of all paths that give its segments this sentence
+    posterior: float  # of a whole take: the probability, over all paths, that its segments are this sentence
 
 
 def best_path(candidates: Candidates, weights: Costs) -> list[Step]:
-    """`weights` is how much each segment counts towards a take's certainty. A path's state is the sentence due next."""
+    """`weights` is how much each segment counts towards a take's posterior.
+
+    This is the Viterbi algorithm, and a path's state is the sentence due next.
+    """
     count, segments = candidates.whole.shape[1], len(weights)
     ahead = np.arange(count)[None] - np.arange(count + 1)[:, None]  # [due, signed]
     far = np.minimum(np.where(ahead > 0, _SKIP, _BACK - _FURTHER) + _FURTHER * (np.abs(ahead) - 1), _ANYWHERE)
@@ -61,13 +64,13 @@ def best_path(candidates: Candidates, weights: Costs) -> list[Step]:
             came_by[end, better] = at, 0, is_whole
             came_by[end, better, 1] = before[better]
 
-    shares = _shares(candidates, aside, order, ending, segments)
+    posteriors = _posteriors(candidates, aside, order, ending, segments)
     steps, end, state = [], segments, int((cheapest[-1] + ending).argmin())
     while end:
         at, before, is_whole = came_by[end, state].tolist()
         first = candidates.runs[at][0]
         if is_whole:
-            steps.append(Step(at, "whole", state - 1, _certainty(shares[:, state - 1], weights, first, end)))
+            steps.append(Step(at, "whole", state - 1, _posterior(posteriors[:, state - 1], weights, first, end)))
         else:
             kind: Literal["begun", "other"] = "begun" if begun[at, state] < candidates.other[at] else "other"
             steps.append(Step(at, kind, state - int(is_again[at, state]), 0))
@@ -75,9 +78,9 @@ def best_path(candidates: Candidates, weights: Costs) -> list[Step]:
     return steps[::-1]
 
 
-def _shares(candidates: Candidates, aside: Costs, order: Costs, ending: Costs, segments: int) -> Costs:
-    """[segments, sentences]: the share of all paths in which a segment is part of a whole take of a sentence."""
-    chances = np.exp(-order)
+def _posteriors(candidates: Candidates, aside: Costs, order: Costs, ending: Costs, segments: int) -> Costs:
+    """[segments, sentences]: by the forward-backward algorithm, the probability that a segment is part of a whole take of a sentence."""
+    probs = np.exp(-order)
 
     def through(logs: Costs, matrix: Costs) -> Costs:
         return np.asarray(np.log(np.exp(logs - logs.max()) @ matrix) + logs.max())
@@ -87,16 +90,16 @@ def _shares(candidates: Candidates, aside: Costs, order: Costs, ending: Costs, s
     entering: dict[int, Costs] = {}
     for at, (first, end) in enumerate(candidates.runs):
         if first not in entering:
-            entering[first] = through(onward[first], chances)
+            entering[first] = through(onward[first], probs)
         arriving = np.logaddexp(np.r_[-np.inf, entering[first] - candidates.whole[at]], onward[first] - aside[at])
         onward[end] = np.logaddexp(onward[end], arriving)
-    total, shares = np.logaddexp.reduce(onward[-1] - ending), np.zeros((segments, len(order) - 1))
+    total, posteriors = np.logaddexp.reduce(onward[-1] - ending), np.zeros((segments, len(order) - 1))
     for at, (first, end) in reversed(list(enumerate(candidates.runs))):
         leaving = back[end, 1:] - candidates.whole[at]
-        back[first] = np.logaddexp(back[first], np.logaddexp(through(leaving, chances.T), back[end] - aside[at]))
-        shares[first:end] += np.exp(entering[first] + leaving - total)
-    return shares
+        back[first] = np.logaddexp(back[first], np.logaddexp(through(leaving, probs.T), back[end] - aside[at]))
+        posteriors[first:end] += np.exp(entering[first] + leaving - total)
+    return posteriors
 
 
-def _certainty(shares: Costs, weights: Costs, first: int, end: int) -> float:
-    return float(np.average(shares[first:end], weights=weights[first:end]))
+def _posterior(posteriors: Costs, weights: Costs, first: int, end: int) -> float:
+    return float(np.average(posteriors[first:end], weights=weights[first:end]))

@@ -40,7 +40,7 @@ _USUAL_COST = 0.6  # a model that finds right labels costlier than this is trust
 _WORST_FIT = 8.0  # beyond this, a hypothesis counts less and less
 _SPREAD = 0.3  # of the logarithm of a take's length, about what its number of glosses predicts
 
-_SURE, _FITS = 0.97, 5.0  # a take is flagged below this certainty, or above this cost
+_SURE, _FITS = 0.97, 5.0  # a take is flagged below this posterior, or above this cost
 _ODD, _BESIDE = 2 * _SPREAD, 2.5  # or this far from its predicted length, or with other movement within these seconds
 
 
@@ -100,7 +100,7 @@ def match_takes(recording: Clip, activity: Activity, sentences: Mapping[str, Glo
         reasons = {
             "false start": step.kind == "begun",
             "replaced by a later take": step.kind == "whole" and not kept,
-            "unsure of the sentence or its ends": kept and step.certainty < _SURE,
+            "unsure of the sentence or its ends": kept and step.posterior < _SURE,
             "unusually long or short": kept and glosses > 0 and abs(np.log(length / pace / (glosses + 1))) > _ODD,
             "the movement after it may belong to it": kept and strays.get(at + 1, np.inf) - end < _BESIDE * fps,
             "out of order": kept and places.get(step.sentence + 1, at) < at,

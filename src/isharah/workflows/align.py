@@ -32,7 +32,7 @@ def align(
     out: StrPath | None = None,
     force: bool = False,
 ) -> list[Prediction]:
-    """Each labelled clip, with `signs` that time its label. Given `gloss`, only where that one is signed.
+    """Find when each gloss of each labelled clip is signed or, given `gloss`, only where that one is.
 
     A clip with a gloss that the model doesn't know is named and left out. `fps` is for clips of unknown rate.
     """
@@ -47,8 +47,8 @@ def align(
         if gloss not in (present := sorted({own for sample in samples for own in sample.gloss})):
             raise unknown("gloss", gloss, present)
         samples = [sample for sample in samples if gloss in sample.gloss]
-    strangers = sorted({own for sample in samples for own in sample.gloss} - model.classes.keys())
-    fault = f"with glosses that the model never learnt ({some(strangers)})"
+    unlearnt = sorted({own for sample in samples for own in sample.gloss} - model.classes.keys())
+    fault = f"with glosses that the model never learnt ({some(unlearnt)})"
     samples = select(samples, lambda sample: model.classes.keys() >= set(sample.gloss), fault, "labelled")
     if not samples:
         raise InputError(f"There is nothing to align: there are only clips {fault}.")

@@ -50,8 +50,9 @@ def benchmark(
     published: bool = False,
     force: bool = False,
 ) -> Results:
-    """Train into `out/runs`, and write `out/results` as .md, .tex, .csv and .html after each run.
+    """Train and score every model on every protocol with every seed.
 
+    Runs go into `out/runs`, and `out/results` is written as .md, .tex, .csv and .html after each.
     The same call resumes, and scores finished runs afresh. A run that fails is noted while the rest go on.
     A table never loses a finished row without `force`. Each of `settings` applies to the models that have it.
     """

@@ -31,7 +31,7 @@ def check(
     out: StrPath | None = None,
     force: bool = False,
 ) -> list[Doubt]:
-    """Every labelled clip, or those of one split, most doubtful first.
+    """Rank the labelled clips, or those of one split, by how much their signing differs from their label.
 
     A model remembers the labels that trained it. So the clips that trained `run` are dealt into `folds`,
     and each fold is checked by a model trained as `run` was, on the dataset's other clips.

@@ -58,9 +58,9 @@ def cut(
         refuse_overwrite(Path(out), force, inputs=(source, table))
     recogniser = _open(model) if model else None
     if recogniser and (
-        strangers := {gloss for each in listed.values() for gloss in each.gloss} - {*recogniser.vocabulary}
+        unlearnt := {gloss for each in listed.values() for gloss in each.gloss} - {*recogniser.vocabulary}
     ):
-        log.warning(f"The model never learnt {len(strangers):,} of the glosses, and takes any sign for those.")
+        log.warning(f"The model never learnt {len(unlearnt):,} of the glosses, and takes any sign for those.")
 
     signing = _read_recording(source, recogniser, fps, find_layout(str(layout)) if layout else None)
     with about(source):
