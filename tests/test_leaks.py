@@ -96,7 +96,7 @@ def test_training_leaves_out_what_audit_finds_so_that_every_test_clip_is_scored(
     dataset = make_dataset([*rows[:6], *twins, held, rows[-1]], fps=30)
     assert [each.check for each in isharah.audit(dataset).findings if each.level == "error"] == ["leak"]
     trained = isharah.train(dataset, tmp_path / "run", **TINY)
-    assert "Left out 13 training clips that are copies" in caplog.text
+    assert "Left out 13 training clips found again among the dev or test clips" in caplog.text
     assert isharah.evaluate(trained, dataset).clips == 2
 
 

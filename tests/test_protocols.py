@@ -3,6 +3,7 @@ from itertools import combinations
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import isharah
 from isharah import InputError
@@ -100,3 +101,27 @@ def test_mistakes(labels, cli, options, cause):
     done = cli("split", labels.path, *options)
     assert (done.status, labels.protocols) == (2, [])
     assert cause in done.err
+
+
+@pytest.mark.parametrize(("by", "shared"), [("signer", "signer"), ("sentence", "sentence id")])
+@pytest.mark.parametrize("imported", [False, None])  # None in a dataset of version 0.1.0
+def test_a_protocol_that_a_new_import_made_untrue_is_refused(make_dataset, rows, model, tmp_path, by, shared, imported):
+    clips = [
+        {"id": str(at), "gloss": gloss, "signer": str(at), "sentence": str(at), "pose": row["pose"]}
+        for at, (gloss, row) in enumerate(zip(["B", "B B", "B B B"], rows[-3:], strict=True))
+    ]
+    dataset = make_dataset(clips, fps=30)
+    made = isharah.split(dataset, "p", by=by, test=["2"])["p"]
+    dataset.add_protocols({"p": replace(made, imported=imported)}, force=True)
+    assert isharah.evaluate(model, make_dataset(clips, fps=30, force=True), protocol="p").clips == 1
+    clips[0][by] = "2"
+    dataset = make_dataset(clips, fps=30, force=True)
+    for job in (
+        lambda: isharah.train(dataset, tmp_path / "run", protocol="p", epochs=1),
+        lambda: isharah.evaluate(model, dataset, protocol="p"),
+        lambda: isharah.predict(model, dataset, protocol="p", out=tmp_path / "test.zip"),
+    ):
+        with pytest.raises(InputError, match=f"'p' now share a {shared}"):
+            job()
+    assert not (tmp_path / "run").exists()
+    assert not (tmp_path / "test.zip").exists()

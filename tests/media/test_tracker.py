@@ -59,10 +59,10 @@ def signing(data):
 
 @pytest.fixture(scope="module")
 def points(tracker, signing):
-    return follow(tracker, signing)
+    return step_through(tracker, signing)
 
 
-def follow(tracker, frames, fps=30):
+def step_through(tracker, frames, fps=30):
     tracker.reset()
     return np.array([tracker.step(np.ascontiguousarray(f), n / fps) for n, f in enumerate(frames)])
 
@@ -86,7 +86,7 @@ def test_right_is_the_signers_right(points):
 
 
 def test_a_mirror_swaps_the_sides(tracker, signing, points):
-    mirrored = follow(tracker, signing[:, :, ::-1])[:, ISHARAH86.mirror] * (-1, 1) + (400, 0)
+    mirrored = step_through(tracker, signing[:, :, ::-1])[:, ISHARAH86.mirror] * (-1, 1) + (400, 0)
     for part in ("right_hand", "left_hand", "body"):
         assert apart(mirrored[:, ISHARAH86.indices(part)], points[:, ISHARAH86.indices(part)]) < 8
 
@@ -98,7 +98,7 @@ def test_track_is_in_full_size_upright_pixels_whatever_came_before(tracker, sign
     assert (track.fps, track.width, track.height) == (30, 1200, 1440)
     assert track.keypoints.shape == (6, 86, 2) and track.keypoints.dtype == np.float32
     assert apart(track.keypoints / 3, points[:6]) < 3
-    follow(tracker, signing[-2:, :, ::-1])
+    step_through(tracker, signing[-2:, :, ::-1])
     np.testing.assert_array_equal(tracker.track(Video(str(path))).keypoints, track.keypoints)
 
 
@@ -121,21 +121,21 @@ def test_uneven_frames_are_placed_by_time():
 def test_nobody_gives_missing_points(tracker, data, signing):
     skyline = tracker.track(Video(str(data / "phone-video/sample_android_slow_motion.mp4")))
     assert skyline.keypoints.shape == (16, 86, 2) and np.isnan(skyline.keypoints).all()
-    left = follow(tracker, [*signing[-3:], *np.zeros_like(signing[:3])])
+    left = step_through(tracker, [*signing[-3:], *np.zeros_like(signing[:3])])
     assert np.isfinite(left[2]).all() and np.isnan(left[3:]).all()
 
 
 def test_a_covered_hand_is_recovered(each_tracker, signing):
-    tracker, points = each_tracker, follow(each_tracker, signing)
+    tracker, points = each_tracker, step_through(each_tracker, signing)
     frames = signing.copy()
     frames[9:12, :330, :150] = signing[0, 0, 0]
-    covered = follow(tracker, frames)
+    covered = step_through(tracker, frames)
     assert not found(covered, RIGHT)[9:12].any() and found(covered, RIGHT)[14:].all()  # within 0.1 s
     assert apart(covered[14:, :21], points[14:, :21]) < 4
 
 
 def test_clasped_hands_are_never_one_hand_twice(tracker, data):
-    clasped = follow(tracker, frames_of(data / "msl4emergency/clips/idx20-159.mp4", 0, 10))
+    clasped = step_through(tracker, frames_of(data / "msl4emergency/clips/idx20-159.mp4", 0, 10))
     assert ISHARAH86.hands_found(clasped).any(axis=1).all()
     assert not (np.linalg.norm(clasped[:, :21] - clasped[:, 21:42], axis=-1).mean(axis=1) < 10).any()
 
@@ -147,7 +147,7 @@ def test_no_body_is_drawn_where_the_signer_has_gone(each_tracker, data, signing)
     frames[2, :, :400] = 0
     for seed in range(6):  # a camera's noise tips the body network as rounding does
         noisy = (frames + np.random.default_rng(seed).integers(-2, 3, frames.shape)).clip(0, 255).astype(np.uint8)
-        assert found(follow(each_tracker, noisy, fps=5), NOSE).tolist() == [True, True, False]
+        assert found(step_through(each_tracker, noisy, fps=5), NOSE).tolist() == [True, True, False]
 
 
 def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(each_tracker, data, signing):
@@ -156,8 +156,8 @@ def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(each_tracker, 
     frames = np.concatenate([signing[-12:], np.zeros_like(signing[-12:])], axis=2)
     frames[2:, :, 400:] = cv2.resize(other, (400, 480))
     frames[7:10, :, :400] = 0
-    assert follow(tracker, frames[8:9])[0, NOSE, 0] > 400  # alone, she is found
-    both = follow(tracker, frames, fps=5)
+    assert step_through(tracker, frames[8:9])[0, NOSE, 0] > 400  # alone, she is found
+    both = step_through(tracker, frames, fps=5)
     assert found(both, NOSE).tolist() == [True] * 7 + [False] * 3 + [True] * 2
     assert np.nanmax(both[..., 0]) < 400
 
@@ -165,12 +165,12 @@ def test_a_newcomer_is_not_followed_even_while_the_signer_is_away(each_tracker, 
 @pytest.fixture
 def on_three_cores(monkeypatch):
     monkeypatch.setattr(tracking, "own_cores", lambda: 3)
-    monkeypatch.setattr(tracking, "_SHORTEST_PIECE", 0.4)
-    monkeypatch.setattr(tracking, "_LEAD_IN", 0.3)
+    monkeypatch.setattr(tracking, "_SHORTEST_SEGMENT", 0.4)
+    monkeypatch.setattr(tracking, "_OVERLAP", 0.3)
     return lambda video: dict(tracking.track_videos({"alone": video}))["alone"].keypoints
 
 
-def test_pieces_of_a_lone_video_join_into_its_track(tracker, data, on_three_cores):
+def test_segments_of_a_lone_video_join_into_its_track(tracker, data, on_three_cores):
     video = Video(str(data / "msl4emergency/clips/idx20-159.mp4"), start=0.21, end=1.7)
     whole, shared = tracker.track(video).keypoints, on_three_cores(video)
     assert shared.shape == whole.shape and not np.array_equal(shared, whole, equal_nan=True)
@@ -179,7 +179,7 @@ def test_pieces_of_a_lone_video_join_into_its_track(tracker, data, on_three_core
     assert apart(shared[hand], whole[hand]) < min(2, apart(shared[hand], np.roll(whole, 1, 0)[hand]))
 
 
-def test_a_piece_never_takes_over_on_a_newcomer(
+def test_a_segment_never_takes_over_on_a_newcomer(
     each_tracker, data, signing, encode, on_three_cores, tmp_path, monkeypatch
 ):
     tracker = each_tracker
@@ -189,7 +189,7 @@ def test_a_piece_never_takes_over_on_a_newcomer(
     frames[1:, :, 400:] = cv2.resize(other, (400, 480))
     frames[6:10, :, :400] = 0
     video = Video(str(encode(tmp_path / "two.mp4", frames, fps=5)))
-    assert tracker.track(Video(video.path, start=1.2)).keypoints[0, NOSE, 0] > 400  # as the last piece starts
+    assert tracker.track(Video(video.path, start=1.2)).keypoints[0, NOSE, 0] > 400  # as the last segment starts
     with joblib.parallel_config("sequential"):  # other processes would choose their own precision
         assert np.nanmax(on_three_cores(video)[..., 0]) < 400
 
@@ -209,14 +209,14 @@ def test_a_veiled_signer_has_a_body_and_hands(tracker, signing, points):
         eyes = frame[y - 8 : y + 8, x - 28 : x + 28].copy()
         cv2.ellipse(frame, (x, y + 14), (46, 80), 0, 0, 360, (15, 15, 15), -1)
         frame[y - 8 : y + 8, x - 28 : x + 28] = eyes
-    veiled = follow(tracker, frames)
+    veiled = step_through(tracker, frames)
     assert not found(veiled, LIPS).any() and found(veiled, NOSE).all() and found(veiled, LEFT).all()
 
 
 def test_hands_without_a_body_across_a_hard_cut(tracker, data):
     two, one = (frames_of(data / f"isl-emergency/clips/{sign}_001_01.mp4", 0, 5) for sign in ("accident", "pain"))
-    alone = follow(tracker, one, fps=5)
-    joined = follow(tracker, [*two, *one], fps=5)
+    alone = step_through(tracker, one, fps=5)
+    joined = step_through(tracker, [*two, *one], fps=5)
     assert np.isnan(joined[:, LIPS:]).all()
     assert ISHARAH86.hands_found(joined).sum(axis=1).tolist() == [2] * 5 + [1] * 5
     assert (joined[:5, RIGHT, 0] < joined[:5, LEFT, 0]).all()
@@ -265,3 +265,10 @@ def test_ctrl_c_still_works_after_trackers_are_gone():
         "signal.signal(signal.SIGINT, lambda *_: print('handled')); signal.raise_signal(signal.SIGINT)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "handled\n"
+
+
+def test_the_tracker_is_defined_where_it_is_imported_from_and_loads_no_pool():
+    script = "import sys; from isharah.media.tracker import Tracker; print(Tracker.__module__, *sys.modules)"
+    home, *loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert home == "isharah.media.tracker"
+    assert not {"isharah.media.tracker.pool", "joblib", "torch"} & set(loaded)

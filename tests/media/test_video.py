@@ -10,8 +10,7 @@ from PIL import Image
 
 from isharah.core.errors import InputError
 from isharah.core.records import Video
-from isharah.media import pictures, stills
-from isharah.media import video_file as recordings
+from isharah.media import pictures, stills, video_file
 from isharah.media.stills import is_frame_folder, zip_clips
 from isharah.media.video import first_frame_time, probe, read_frames
 
@@ -197,8 +196,8 @@ def test_digest_follows_content_and_span_and_one_scan_serves_all(tmp_path, encod
     other = encode(tmp_path / "b.mp4", numbered[::-1])
     assert probe(at(path)).digest == probe(at(shutil.copy(path, tmp_path / "c.mov"))).digest
     assert probe(at(path)).digest != probe(at(other)).digest
-    monkeypatch.delattr(recordings, "open_video")
-    monkeypatch.delattr(recordings, "xxhash")
+    monkeypatch.delattr(video_file, "open_video")
+    monkeypatch.delattr(video_file, "file_digest")
     assert len({probe(at(path, start=n / 25, end=2)).digest for n in range(20)}) == 20
 
 

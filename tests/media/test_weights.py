@@ -3,12 +3,14 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 import zipfile
 from pathlib import Path
 
 import pytest
 
+import isharah
 from isharah.core.errors import InputError
 from isharah.media.tracker import weights
 from isharah.media.tracker.weights import fetch_weights
@@ -44,7 +46,7 @@ def index(tmp_path, monkeypatch):
 def fetch_in(python, **environment):
     script = f"""
 import logging
-from isharah.media import weights
+from isharah.media.tracker import weights
 logging.basicConfig(level="INFO")
 weights.SHA256 = {HASHES}
 print((weights.fetch_weights() / "net.tflite").read_text())
@@ -69,8 +71,10 @@ def test_uv_serves_an_environment_without_pip(index, tmp_path):
     publish(index, CONTENT)
     venv.create(tmp_path / "bare", symlinks=True)
     (packages,) = (tmp_path / "bare").glob("lib/*/site-packages")
-    for name in ("isharah", "filelock", "msgspec"):
-        (packages / name).symlink_to(Path(__import__(name).__file__).parent)
+    installed = {path.name: path for path in Path(sysconfig.get_path("platlib")).iterdir()}
+    for name, path in (installed | {"isharah": Path(isharah.__file__).parent}).items():
+        if name != "pip":
+            (packages / name).symlink_to(path)
     python = tmp_path / "bare/bin/python"
     assert "no pip or uv" in fetch_in(python, PATH=str(index)).communicate()[1]
     assert fetch_in(python, PATH=str(index), UV=uv).communicate()[0] == "a network\n"

@@ -23,7 +23,7 @@ _LEVELS = ("error", "warning", "note")
 
 
 class Finding(msgspec.Struct, frozen=True):
-    level: Literal["error", "warning", "note"]  # an error is a protocol that breaks its word, or a clip that is lost
+    level: Literal["error", "warning", "note"]  # an error is a leak between splits, or a lost clip
     check: str
     message: str
     items: list[str] = []  # all the ids, signers or glosses concerned
@@ -42,7 +42,7 @@ def audit(dataset: StrPath | Dataset) -> Audit:
     dataset = load_dataset(dataset)
     protocols = {name: dataset.protocol(name) for name in dataset.protocols}
     copies = copies_within(dataset)
-    findings = [*_crossings(protocols), *_videos(dataset), *_media(dataset, groups_of(copies, copies))]
+    findings = [*_cross_protocol_overlaps(protocols), *_videos(dataset), *_media(dataset, groups_of(copies, copies))]
     findings += _spellings(dataset)
     for name, protocol in protocols.items():
         splits = {split: dataset.pick(ids) for split, ids in protocol.splits.items()}
@@ -81,7 +81,7 @@ def _leaks(
             yield Finding("error", "leak", message, sorted(map(str, common)), name, second)
 
 
-def _crossings(protocols: Mapping[str, Protocol]) -> Iterator[Finding]:
+def _cross_protocol_overlaps(protocols: Mapping[str, Protocol]) -> Iterator[Finding]:
     trained = {name: set(protocol.train) for name, protocol in protocols.items()}
     for name, protocol in protocols.items():
         for split, ids in (("dev", protocol.dev), ("test", protocol.test)):

@@ -1,4 +1,4 @@
-"""Finding copies of clips: exact ones by their digests, and near ones by their sketches."""
+"""Finding copies of clips: exact duplicates by their digests, and near-duplicates by their sketches."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,18 +7,23 @@ from isharah.core.extents import Extent, Extents
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset
 from isharah.datasets.sketches import Sketch, SketchIndex, sketch_of
-from isharah.datasets.traces import Kind, traces_of
+from isharah.datasets.traces import Kind, fingerprints_of
 
 KINDS: tuple[Kind, ...] = ("keypoints", "video")
 
 _CANDIDATES = 3  # sketches that a clip is compared with
-_WIDER = 8  # when clips are to be left out, so that a later search with fewer finds nothing more
+_EXCLUSION_CANDIDATES = 8  # more when clips are left out, so that a later query finds nothing new
 
 
 def sketches_of(dataset: Dataset, samples: Sequence[Sample], kinds: Sequence[Kind] = KINDS) -> list[tuple[str, Sketch]]:
     """Each with its clip's id. A clip has one for its keypoints and one for its video."""
-    traces = traces_of(dataset, samples, kinds)
-    return [(name, sketch) for name, own in traces.items() for trace in own if (sketch := sketch_of(trace))]
+    fingerprints = fingerprints_of(dataset, samples, kinds)
+    return [
+        (name, sketch)
+        for name, own in fingerprints.items()
+        for fingerprint in own
+        if (sketch := sketch_of(fingerprint))
+    ]
 
 
 def copies_among(
@@ -27,8 +32,8 @@ def copies_among(
     """The samples that are, or are copies of, the clips with these extents and sketches."""
     known, index = Extents(extents), SketchIndex(sketches)
     others = [sample for sample in samples if not known.repeated_by(dataset.identity(sample))]
-    traces = traces_of(dataset, others, {sketch.kind for sketch in sketches})
-    fresh = {name for name, own in traces.items() if not any(index.copied_by(each, _CANDIDATES) for each in own)}
+    fingerprints = fingerprints_of(dataset, others, {sketch.kind for sketch in sketches})
+    fresh = {name for name, own in fingerprints.items() if not any(index.copied_by(each, _CANDIDATES) for each in own)}
     return [sample for sample in samples if sample.id not in fresh]
 
 
@@ -41,13 +46,13 @@ def copied_by(
     reserved = Extents(extent for sample in held_out for extent in dataset.identity(sample))
     copied = {sample.id for sample in samples if reserved.repeated_by(dataset.identity(sample))}
     sketches = sketches_of(dataset, samples, kinds)
-    traces = [each for own in traces_of(dataset, held_out, kinds).values() for each in own]
-    while traces:  # a clip may have more copies than one search returns
+    fingerprints = [each for own in fingerprints_of(dataset, held_out, kinds).values() for each in own]
+    while fingerprints:  # a clip may have more copies than one search returns
         sketches = [(name, sketch) for name, sketch in sketches if name not in copied]
         index = SketchIndex([sketch for _, sketch in sketches])
-        found = [index.copied_by(trace, _WIDER) for trace in traces]
-        copied.update(sketches[at][0] for places in found for at in places)
-        traces = [trace for trace, places in zip(traces, found, strict=True) if places]
+        found = [index.copied_by(fingerprint, _EXCLUSION_CANDIDATES) for fingerprint in fingerprints]
+        copied.update(sketches[at][0] for matches in found for at in matches)
+        fingerprints = [fingerprint for fingerprint, matches in zip(fingerprints, found, strict=True) if matches]
     return copied
 
 
@@ -57,8 +62,13 @@ def copies_within(dataset: Dataset) -> dict[str, set[str]]:
     for sample in samples:
         for extent in dataset.extents(sample):
             holders[extent].append(sample.id)
-    traces, extents = traces_of(dataset, samples, KINDS), Extents(holders)
-    sketched = [(name, trace, sketch) for name, own in traces.items() for trace in own if (sketch := sketch_of(trace))]
+    fingerprints, extents = fingerprints_of(dataset, samples, KINDS), Extents(holders)
+    sketched = [
+        (name, fingerprint, sketch)
+        for name, own in fingerprints.items()
+        for fingerprint in own
+        if (sketch := sketch_of(fingerprint))
+    ]
     index = SketchIndex([sketch for *_, sketch in sketched])
     pairs = [
         (name, other)
@@ -67,8 +77,8 @@ def copies_within(dataset: Dataset) -> dict[str, set[str]]:
         for each in extents.repeated_by([own])
         for other in holders[each]
     ]
-    for place, (name, trace, _) in enumerate(sketched):
-        pairs += [(name, sketched[at][0]) for at in index.copied_by(trace, _CANDIDATES, skip=[place])]
+    for position, (name, fingerprint, _) in enumerate(sketched):
+        pairs += [(name, sketched[at][0]) for at in index.copied_by(fingerprint, _CANDIDATES, skip=[position])]
     copies = defaultdict(set)
     for first, second in pairs:
         if first != second:
@@ -78,7 +88,7 @@ def copies_within(dataset: Dataset) -> dict[str, set[str]]:
 
 
 def groups_of(copies: Mapping[str, set[str]], ids: Iterable[str]) -> list[list[str]]:
-    """Those of `ids` that are copies of one another, in order."""
+    """The connected components of `ids` in the graph of copies, sorted."""
     left, groups = {name for name in ids if name in copies}, []
     while left:
         group = [left.pop()]

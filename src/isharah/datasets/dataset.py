@@ -118,9 +118,9 @@ class Dataset:
         if name is None:
             return Protocol("clips", train=list(self.samples))
         protocol = read_stored(self._protocol_file(name), Protocol)
-        if strangers := [each for ids in protocol.splits.values() for each in ids if each not in self.samples]:
+        if unknown_ids := [each for ids in protocol.splits.values() for each in ids if each not in self.samples]:
             raise InputError(
-                f"{self._protocol_file(name)} lists clips that the dataset lacks: {some(strangers)}. "
+                f"{self._protocol_file(name)} lists clips that the dataset lacks: {some(unknown_ids)}. "
                 "Make it again with `isharah split --force`."
             )
         return protocol

@@ -1,6 +1,5 @@
 """Whether the videos that a dataset points at are still those that were imported."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from isharah.core.log import track
 from isharah.core.records import Sample, Video
 from isharah.core.stored import Stored, read_stored, write_stored
 from isharah.datasets.dataset import Dataset
+from isharah.media.file_identity import file_digest
 
 MISSING = "does not exist. Put it back, or import the dataset again"
 CHANGED = "has changed since it was imported. Put the original back, or import the dataset again"
@@ -63,8 +63,7 @@ def _digest(video: Video) -> str:
     path = Path(video.path)
     with suppress(InputError, OSError):
         if video.member is None and path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+            return file_digest(path)
         from isharah.media.stills import open_stills
 
         return open_stills(video).digest

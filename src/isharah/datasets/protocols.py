@@ -1,4 +1,4 @@
-"""Ways to deal a dataset's samples into train, dev and test."""
+"""Protocols: ways to partition a dataset's samples into train, dev and test."""
 
 import random
 import re
@@ -42,16 +42,16 @@ def shared(splits: Splits, identity: Identity) -> dict[tuple[str, str], set[Hash
     return {(a, b): common for a, b in combinations(values, 2) if (common := values[a] & values[b])}
 
 
-def broken_promise(dataset: Dataset, protocol: Protocol) -> str | None:
-    """What the splits share, though the protocol says that it keeps that apart."""
+def split_overlap(dataset: Dataset, protocol: Protocol) -> str | None:
+    """What two splits share, such as "signer", although the protocol marks them as disjoint in it."""
     splits = {split: dataset.pick(ids) for split, ids in protocol.splits.items()}
     return next((kind for kind, identity in IDENTITIES[protocol.apart].items() if shared(splits, identity)), None)
 
 
 def sound_protocol(dataset: Dataset, name: str | None) -> Protocol:
-    """To train or score by. One that `split` made may have outlived its labels, through `import --force`."""
+    """The protocol, checked for training or scoring. `import --force` can relabel clips so that splits overlap."""
     protocol = dataset.protocol(name)
-    if protocol.imported is False and (kind := broken_promise(dataset, protocol)):
+    if protocol.imported is False and (kind := split_overlap(dataset, protocol)):
         raise InputError(
             f"The splits of the protocol '{dataset.protocol_name(name)}' now share a {kind}, so its scores would "
             "mislead. Make it again with `isharah split --force`."
@@ -60,7 +60,7 @@ def sound_protocol(dataset: Dataset, name: str | None) -> Protocol:
 
 
 def from_splits(splits: Splits, apart: Apart | None = None) -> Protocol:
-    """Unless told, a protocol claims the strongest separation that its splits have."""
+    """Without `apart`, it is marked "signers" if no signer is in two splits, or else "sentences", or else "clips"."""
     if apart is None:
         samples = [sample for members in splits.values() for sample in members]
         known: dict[Apart, bool] = {
@@ -82,17 +82,17 @@ def by_signer(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[str]
     """Hold out the named signers or, if none are named, about a tenth for dev and a fifth for test."""
     signers = _signers(samples, seed)
     if dev or test:
-        place = _named("signer", sorted({sample.signer for sample in samples if sample.signer}), dev, test)
+        split_of = _named("signer", sorted({sample.signer for sample in samples if sample.signer}), dev, test)
     else:
-        place = {}
+        split_of = {}
         for split, share in _SIGNER_SHARES.items():
-            count = min(max(1, round(share * len(signers))), len(signers) - len(place) - 1)
-            place |= dict.fromkeys(signers[len(place) :][:count], split)
+            count = min(max(1, round(share * len(signers))), len(signers) - len(split_of) - 1)
+            split_of |= dict.fromkeys(signers[len(split_of) :][:count], split)
     by_key: dict[str, str] = {}
-    for signer, split in place.items():
+    for signer, split in split_of.items():
         if by_key.setdefault(signer_key(signer), split) != split:
             raise InputError(f"The signer '{signer}' is named for both dev and test, under two spellings.")
-    return _dealt("signers", samples, lambda sample: by_key.get(signer_key(sample.signer or ""), "train"))
+    return _partition("signers", samples, lambda sample: by_key.get(signer_key(sample.signer or ""), "train"))
 
 
 def signer_folds(samples: Sequence[Sample], folds: int, seed: int = 0) -> list[Protocol]:
@@ -107,22 +107,22 @@ def by_sentence(samples: Sequence[Sample], dev: Sequence[str], test: Sequence[st
     """Hold out the named sentences or, if none are named, ones whose glosses training still covers."""
     samples = [sample for sample in samples if _sentence(sample)]
     if dev or test:
-        place = _named("sentence", list(dict.fromkeys(map(_sentence, samples))), dev, test)
+        split_of = _named("sentence", list(dict.fromkeys(map(_sentence, samples))), dev, test)
     else:
-        place = _choose_sentences(samples, random.Random(seed))
+        split_of = _choose_sentences(samples, random.Random(seed))
     # A label can recur under another sentence id. It then belongs to the most held-out split.
     owner: dict[Glosses | str | None, str] = {}
     for split in ("train", "dev", "test"):
-        owner |= {_label(each): split for each in samples if place.get(_sentence(each), "train") == split}
+        owner |= {_label(each): split for each in samples if split_of.get(_sentence(each), "train") == split}
     kept: list[Sample] = []
-    strays: list[Sample] = []
+    conflicting: list[Sample] = []
     for sample in samples:
-        fits = not _label(sample) or owner[_label(sample)] == place.get(_sentence(sample), "train")
-        (kept if fits else strays).append(sample)
-    if strays:
-        ids = some(sample.id for sample in strays)
-        log.warning(f"Left out {counted(len(strays), 'clip')} with a held-out sentence under another id: {ids}.")
-    return _dealt("sentences", kept, lambda sample: place.get(_sentence(sample), "train"))
+        fits = not _label(sample) or owner[_label(sample)] == split_of.get(_sentence(sample), "train")
+        (kept if fits else conflicting).append(sample)
+    if conflicting:
+        ids = some(sample.id for sample in conflicting)
+        log.warning(f"Left out {counted(len(conflicting), 'clip')} with a held-out sentence under another id: {ids}.")
+    return _partition("sentences", kept, lambda sample: split_of.get(_sentence(sample), "train"))
 
 
 def subset(splits: Splits, apart: Apart, last: int) -> Protocol:
@@ -133,9 +133,9 @@ def subset(splits: Splits, apart: Apart, last: int) -> Protocol:
     numbers = {sample.sentence for samples in splits.values() for sample in samples if sample.sentence}
     if not numbers or not all(number.isdecimal() for number in numbers):
         raise InputError("A subset needs a 'sentence' column of whole numbers.")
-    place = {sample.id: split for split, samples in splits.items() for sample in samples}
+    split_of = {sample.id: split for split, samples in splits.items() for sample in samples}
     kept = [each for samples in splits.values() for each in samples if each.sentence and int(each.sentence) <= last]
-    return _dealt(apart, kept, lambda sample: place[sample.id])
+    return _partition(apart, kept, lambda sample: split_of[sample.id])
 
 
 def _label(sample: Sample) -> Glosses | str | None:
@@ -156,13 +156,13 @@ def _signers(samples: Sequence[Sample], seed: int) -> list[str]:
     return signers
 
 
-def _dealt(apart: Apart, samples: Sequence[Sample], place: Callable[[Sample], str]) -> Protocol:
+def _partition(apart: Apart, samples: Sequence[Sample], split_of: Callable[[Sample], str]) -> Protocol:
     if apart == "signers" and (nameless := [sample.id for sample in samples if not sample.signer]):
         log.warning(f"Left out {counted(len(nameless), 'clip')} with no signer: {some(nameless)}.")
         samples = [sample for sample in samples if sample.signer]
     splits = defaultdict(list)
     for sample in samples:
-        splits[place(sample)].append(sample)
+        splits[split_of(sample)].append(sample)
     if "train" not in splits:
         raise InputError("That would leave no clips to train on.")
     return from_splits(splits, apart)
@@ -170,7 +170,7 @@ def _dealt(apart: Apart, samples: Sequence[Sample], place: Callable[[Sample], st
 
 def _named(kind: str, known: Sequence[str], dev: Sequence[str], test: Sequence[str]) -> dict[str, str]:
     """The split of each named value. A number matches with or without leading zeros, and 4-9 is a range."""
-    place: dict[str, str] = {}
+    split_of: dict[str, str] = {}
     for split, names in (("dev", dev), ("test", test)):
         for name in names:
             matches = [name] if name in known else []
@@ -180,9 +180,9 @@ def _named(kind: str, known: Sequence[str], dev: Sequence[str], test: Sequence[s
             if not matches:
                 raise unknown(kind, name, sorted(known))
             for value in matches:
-                if place.setdefault(value, split) != split:
+                if split_of.setdefault(value, split) != split:
                     raise InputError(f"The {kind} '{value}' is named for both dev and test.")
-    return place
+    return split_of
 
 
 def _choose_sentences(samples: Sequence[Sample], rng: random.Random) -> dict[str, str]:
@@ -202,7 +202,7 @@ def _choose_sentences(samples: Sequence[Sample], rng: random.Random) -> dict[str
 
 
 def _same_sentences(samples: Sequence[Sample]) -> list[list[Sample]]:
-    """Groups of samples, joined wherever two share a sentence id or a label."""
+    """Connected components (union-find) of samples that share a sentence id or a label."""
     parent: dict[Hashable, Hashable] = {}
 
     def root(key: Hashable) -> Hashable:

@@ -9,8 +9,6 @@ from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset
 from isharah.scoring.translation import BY_CHARACTER, tokeniser_for
 
-Sentence = tuple[str, ...]
-
 
 class LabelStatistics(msgspec.Struct, frozen=True):
     sentences: int  # distinct label strings
@@ -35,7 +33,7 @@ def text_unit(dataset: Dataset) -> str:
     return "character" if tokeniser_for(list(dataset.samples.values())) in BY_CHARACTER else "word"
 
 
-def units_of(sample: Sample, unit: str) -> Sentence:
+def tokens_of(sample: Sample, unit: str) -> tuple[str, ...]:
     """Its glosses, or its text's words or characters."""
     if unit == "gloss":
         return sample.gloss
@@ -63,7 +61,7 @@ def describe_splits(dataset: Dataset, splits: Mapping[str, Sequence[Sample]]) ->
 
 
 def _labels(splits: Mapping[str, Sequence[Sample]], unit: str) -> dict[str, LabelStatistics]:
-    sentences = {split: {units_of(sample, unit) for sample in samples} - {()} for split, samples in splits.items()}
+    sentences = {split: {tokens_of(sample, unit) for sample in samples} - {()} for split, samples in splits.items()}
     counts = {split: Counter(word for sentence in own for word in sentence) for split, own in sentences.items()}
     described = {}
     for split, words in counts.items():

@@ -18,7 +18,7 @@ FPS = 30
 
 Floats = NDArray[np.float64]
 
-# The shared stock that signs are made from. A handshape is each finger's curl, thumb first, then their spread.
+# The inventory that signs are made from. A handshape is each finger's curl, thumb first, then their spread.
 _HANDSHAPES = np.array(
     [
         (0, 0, 0, 0, 0, 1),
@@ -33,10 +33,10 @@ _HANDSHAPES = np.array(
         (0.7, 0.8, 0, 0, 0, 1),
     ]
 )
-_PLACES = np.array([(-0.2, -0.8), (-0.05, -0.3), (0.35, 0.15), (-0.05, 0.45), (-0.75, 0.1), (-0.45, 0.85)])
+_LOCATIONS = np.array([(-0.2, -0.8), (-0.05, -0.3), (0.35, 0.15), (-0.05, 0.45), (-0.75, 0.1), (-0.45, 0.85)])
 _ANGLES = (0.0, 1.2)  # radians from fingers up
 _MOVEMENTS = 6  # see `_movement`
-_STOCK = (len(_HANDSHAPES), len(_PLACES), _MOVEMENTS, len(_ANGLES), 3)  # the last is what the other hand does
+_INVENTORY = (len(_HANDSHAPES), len(_LOCATIONS), _MOVEMENTS, len(_ANGLES), 3)  # the last is what the other hand does
 
 _REST = np.array([-0.5, 1.55, 2.6, 0.35, 0.35, 0.35, 0.35, 0.35, 0.2])  # x, y, angle, handshape
 _SUPPORT = np.array([-0.3, 0.85, 1.5, 0.7, 0, 0, 0, 0, 0])  # a flat hand for the other to sign on
@@ -47,9 +47,11 @@ _EYES = [(side * x, -0.67) for side in (1, -1) for x in (0.06, 0.11, 0.15)]
 _HEAD = np.array([(0, -0.58), *_EYES, (0.25, -0.62), (-0.25, -0.62), (0.08, -0.46), (-0.08, -0.46)])
 
 
-class Sign(NamedTuple):
+class SignParameters(NamedTuple):
+    """A sign's phonological parameters, as indices into the inventory."""
+
     handshape: int
-    place: int
+    location: int
     movement: int
     angle: int
     other_hand: int  # 0 rests, 1 mirrors, 2 supports
@@ -62,18 +64,18 @@ class SyntheticSigners:
         self.seed, self.frames_per_sign = seed, frames_per_sign
         vocabulary = sorted(set(glosses))
         rng = self._rng("lexicon")
-        if len(vocabulary) > (limit := int(np.prod(_STOCK))):
+        if len(vocabulary) > (limit := int(np.prod(_INVENTORY))):
             raise ValueError(f"The stock of handshapes, places and movements makes {limit} signs at most.")
         # Each new sign is an earlier one with one feature changed, or now and then a fresh draw.
-        signs: dict[Sign, None] = {}
-        unused = [Sign(*features) for features in product(*map(range, _STOCK))]
+        signs: dict[SignParameters, None] = {}
+        unused = [SignParameters(*features) for features in product(*map(range, _INVENTORY))]
         while len(signs) < len(vocabulary):
             features = list(unused[rng.integers(len(unused))])
             if signs and rng.random() < 0.6:
-                changed = rng.integers(len(_STOCK))
+                changed = rng.integers(len(_INVENTORY))
                 earlier = list(signs)[rng.integers(len(signs))]
                 features = [features[at] if at == changed else value for at, value in enumerate(earlier)]
-            signs[Sign(*features)] = None
+            signs[SignParameters(*features)] = None
         self.signs = dict(zip(vocabulary, signs, strict=True))
 
     def perform(self, glosses: Sequence[str], signer: str, take: int | str = 0) -> Keypoints:
@@ -86,9 +88,11 @@ class SyntheticSigners:
             style.random() < 0.25,
             style.uniform(0.01, 0.04),
         )
-        tracks = self._tracks(glosses, signer, pace, rng)  # [frames, hands, x y angle handshape], both as right hands
-        tracks[..., :2] = tracks[..., :2] * reach + shift
-        hands = _hand_points(tracks, hand_size * style.lognormal(0, 0.06, (5, 1)))
+        trajectories = self._trajectories(
+            glosses, signer, pace, rng
+        )  # [frames, hands, x y angle handshape], both as right hands
+        trajectories[..., :2] = trajectories[..., :2] * reach + shift
+        hands = _hand_points(trajectories, hand_size * style.lognormal(0, 0.06, (5, 1)))
         hands[:, 1, :, 0] *= -1
         points = np.concatenate([hands[:, 0], hands[:, 1], _lips(len(hands), rng), _body(hands)], 1)
         if left_handed:
@@ -110,27 +114,29 @@ class SyntheticSigners:
             keypoints[:, ISHARAH86.indices("face")] = np.nan
         return keypoints
 
-    def _tracks(self, glosses: Sequence[str], signer: str, pace: float, rng: np.random.Generator) -> Floats:
+    def _trajectories(self, glosses: Sequence[str], signer: str, pace: float, rng: np.random.Generator) -> Floats:
         def rest() -> Floats:
             return np.tile(_REST, (max(2, round(pace * rng.uniform(0.2, 0.5))), 2, 1))
 
-        pieces = [rest()]
+        segments = [rest()]
         for gloss in glosses:
             sign = self.signs[gloss]
             phase = np.linspace(0, 1, max(3, round(0.7 * pace * rng.lognormal(0, 0.15))))
-            main = np.tile([*_PLACES[sign.place], _ANGLES[sign.angle], *_HANDSHAPES[sign.handshape]], (len(phase), 1))
+            main = np.tile(
+                [*_LOCATIONS[sign.location], _ANGLES[sign.angle], *_HANDSHAPES[sign.handshape]], (len(phase), 1)
+            )
             main[:, :2] += _movement(sign.movement, phase) * rng.lognormal(0, 0.15)
             main += self._rng("accent", signer, gloss).normal(0, 0.035, 9) + rng.normal(0, 0.025, 9)
             other = (_REST, main - (0.25, *[0] * 8), _SUPPORT)[sign.other_hand]
-            pieces.append(np.stack(np.broadcast_arrays(main, other), 1))
-        pieces.append(rest())
-        joined = [pieces[0]]
-        for piece in pieces[1:]:  # the hands travel from one sign to the next
-            joined += [np.linspace(joined[-1][-1], piece[0], max(1, round(0.3 * pace))), piece]
-        tracks = np.concatenate(joined)
-        # Smoothing lets each sign colour its neighbours.
+            segments.append(np.stack(np.broadcast_arrays(main, other), 1))
+        segments.append(rest())
+        joined = [segments[0]]
+        for segment in segments[1:]:  # the hands travel from one sign to the next
+            joined += [np.linspace(joined[-1][-1], segment[0], max(1, round(0.3 * pace))), segment]
+        trajectories = np.concatenate(joined)
+        # Smoothing stands in for coarticulation.
         window = np.hanning(2 * round(pace / 8) + 3)
-        padded = np.pad(tracks, ((len(window) // 2,) * 2, (0, 0), (0, 0)), "edge")
+        padded = np.pad(trajectories, ((len(window) // 2,) * 2, (0, 0), (0, 0)), "edge")
         smooth: Floats = np.lib.stride_tricks.sliding_window_view(padded, len(window), 0) @ (window / window.sum())
         return smooth
 
@@ -152,16 +158,16 @@ def _movement(kind: int, phase: Floats) -> Floats:
     return np.stack(paths[kind], 1)
 
 
-def _hand_points(tracks: Floats, finger_sizes: Floats) -> Floats:
+def _hand_points(trajectories: Floats, finger_sizes: Floats) -> Floats:
     """[frames, hands, 21, 2]. A curling finger bends towards the camera, and so looks shorter."""
-    angle, curl, spread = tracks[..., 2, None], tracks[..., 3:8, None], tracks[..., 8, None]
+    angle, curl, spread = trajectories[..., 2, None], trajectories[..., 3:8, None], trajectories[..., 8, None]
     along = (_BONES * finger_sizes * np.cos(curl * (1.3, 2.6, 3.4))).cumsum(-1)  # [frames, hands, 5, 3]
     along = np.concatenate([0 * along[..., :1], along], -1)
     heading = (_FINGER_ANGLES * (0.25 + 0.75 * spread))[..., None]
     # Points are complex numbers here, so that turning is a product.
     fingers = (_KNUCKLES @ (1, 1j))[:, None] * finger_sizes.mean() - 1j * along * np.exp(1j * heading)
     hand = np.concatenate([0 * angle, fingers.reshape(*angle.shape[:2], 20)], -1)
-    placed = (hand + 0.2j) * np.exp(1j * angle) + (tracks[..., :2] @ (1, 1j))[..., None]
+    placed = (hand + 0.2j) * np.exp(1j * angle) + (trajectories[..., :2] @ (1, 1j))[..., None]
     return np.stack([placed.real, placed.imag], -1)
 
 

@@ -1,6 +1,8 @@
-"""A clip as ten numbers a frame, which shifting it, or rescaling it along either axis, leaves as they are.
+"""Fingerprints for near-duplicate detection: ten random projections of each frame's keypoints or pixels.
 
-Runs keep samples of these, so a change to how they are made is a change of stored format.
+The shape channels are invariant to translation and to scaling along either axis.
+
+Runs store sketches of fingerprints, so a change to how they are computed is a change of stored format.
 """
 
 from collections.abc import Iterable
@@ -25,60 +27,60 @@ from isharah.datasets.frames import FrameCache
 Floats = NDArray[np.float32]
 Kind = Literal["keypoints", "video"]
 
-SHAPE, CHANNELS = 8, 10  # the first channels depend on a frame's shape alone; the last two are where the hands are
-MIRROR = np.array([1, 1, 1, 1, 1, -1, -1, -1, -1, 1], np.float32)  # what a mirror does to each channel
+SHAPE_CHANNELS, CHANNELS = 8, 10  # the last two channels of keypoints are the hands' mean x and y
+MIRROR = np.array([1, 1, 1, 1, 1, -1, -1, -1, -1, 1], np.float32)  # each channel's sign under a horizontal flip
 
 _THUMBNAIL = 16  # pixels a side
 _SHOULDER_WEIGHT = 10  # so that the two count about as much as a hand
 
 
-class Trace(NamedTuple):
+class Fingerprint(NamedTuple):
     kind: Kind
     values: Floats  # [frames, CHANNELS], NaN in a frame without hands
     fps: float | None
 
 
-def traces_of(dataset: Dataset, samples: Iterable[Sample], kinds: Iterable[Kind]) -> dict[str, list[Trace]]:
-    """Those that can be had. A video is decoded once, and its trace is kept in the dataset's cache."""
-    traces: dict[str, list[Trace]] = {}
+def fingerprints_of(dataset: Dataset, samples: Iterable[Sample], kinds: Iterable[Kind]) -> dict[str, list[Fingerprint]]:
+    """Each sample's fingerprints, by id. A video is decoded once, and its fingerprint is cached in the dataset."""
+    fingerprints: dict[str, list[Fingerprint]] = {}
     videos: dict[str, Video] = {}
     kinds = set(kinds)
     for sample in samples:
         stored = "keypoints" in kinds and sample.id in dataset.keypoints
-        traces[sample.id] = [keypoint_trace(dataset.keypoints.read(sample.id))] if stored else []
+        fingerprints[sample.id] = [keypoint_fingerprint(dataset.keypoints.read(sample.id))] if stored else []
         if "video" in kinds and sample.video:
             videos[sample.id] = sample.video
-    for name, values in _video_traces(dataset, videos).items():
+    for name, values in _video_fingerprints(dataset, videos).items():
         if values is not None:
-            traces[name].append(Trace("video", values, videos[name].fps))
-    return traces
+            fingerprints[name].append(Fingerprint("video", values, videos[name].fps))
+    return fingerprints
 
 
-def keypoint_trace(poses: Poses) -> Trace:
-    """Random projections of the hands' points, standardised in each frame. Which hand is which makes no difference."""
+def keypoint_fingerprint(poses: Poses) -> Fingerprint:
+    """Random projections of the hand keypoints, standardised per frame. Swapping the hands changes nothing."""
     layout = poses.layout
     assert layout is not None
     hands = [layout.indices(hand) for hand in layout.hands] or [list(range(len(layout)))]
     points, joints = [at for hand in hands for at in hand], [at for hand in hands for at in range(len(hand))]
     shoulders = layout.indices("body", SHOULDERS) if layout.hands else []
-    places = poses.keypoints.transpose(2, 0, 1).take(points + shoulders, axis=2)  # [axes, frames, points]
-    found = np.isfinite(places[0] + places[1])
-    places, of_hands = np.where(found, places, 0), found[:, : len(points)]
+    coordinates = poses.keypoints.transpose(2, 0, 1).take(points + shoulders, axis=2)  # [axes, frames, points]
+    found = np.isfinite(coordinates[0] + coordinates[1])
+    coordinates, of_hands = np.where(found, coordinates, 0), found[:, : len(points)]
     weights = found * np.array([1] * len(points) + [_SHOULDER_WEIGHT] * len(shoulders), np.float32)
     with np.errstate(all="ignore"):
         weights /= weights.sum(1, keepdims=True)
-        offsets = places - (places * weights).sum(2, keepdims=True)
+        offsets = coordinates - (coordinates * weights).sum(2, keepdims=True)
         spread = np.sqrt((offsets * offsets * weights).sum(2, keepdims=True))
         x, y = offsets[..., : len(points)] / spread * of_hands
-        mix = ((_projection(max(joints) + 1, 21) + 0.5) * np.sign(_projection(1, 21)))[joints]
-        even = y @ mix[:, :5] + 0.5 * (x * x) @ mix[:, 5:10] + 0.5 * (y * y) @ mix[:, 10:15]
-        odd = x @ mix[:, 15:18] + 0.7 * (x * y) @ mix[:, 18:]
-        values = np.column_stack([even, odd, *places[..., : len(points)].sum(2)]) / of_hands.sum(1, keepdims=True)
-        values[~(np.isfinite(values).all(1) & (spread > 1e-5 * abs(places[..., :1])).all(0)[:, 0])] = np.nan
-    return Trace("keypoints", values.astype(np.float32), poses.fps)
+        projection = ((_projection(max(joints) + 1, 21) + 0.5) * np.sign(_projection(1, 21)))[joints]
+        even = y @ projection[:, :5] + 0.5 * (x * x) @ projection[:, 5:10] + 0.5 * (y * y) @ projection[:, 10:15]
+        odd = x @ projection[:, 15:18] + 0.7 * (x * y) @ projection[:, 18:]
+        values = np.column_stack([even, odd, *coordinates[..., : len(points)].sum(2)]) / of_hands.sum(1, keepdims=True)
+        values[~(np.isfinite(values).all(1) & (spread > 1e-5 * abs(coordinates[..., :1])).all(0)[:, 0])] = np.nan
+    return Fingerprint("keypoints", values.astype(np.float32), poses.fps)
 
 
-def footage_trace(footage: Footage) -> Floats:
+def video_fingerprint(footage: Footage) -> Floats:
     """Random projections of grey thumbnails, standardised in each frame."""
     import cv2
 
@@ -87,21 +89,21 @@ def footage_trace(footage: Footage) -> Floats:
     grey = np.array([cv2.resize(np.asarray(each, np.float32), size, interpolation=cv2.INTER_AREA) for each in pictures])
     grey = (grey - grey.mean((1, 2), keepdims=True)) / (grey.std((1, 2), keepdims=True) + 1)
     left, right = (side[..., :half].reshape(len(grey), -1) for side in (grey, grey[..., ::-1]))
-    mix = _projection(left.shape[1], CHANNELS) / (4 * half)
-    return np.asarray(left @ mix + right @ mix * MIRROR, np.float32)
+    projection = _projection(left.shape[1], CHANNELS) / (4 * half)
+    return np.asarray(left @ projection + right @ projection * MIRROR, np.float32)
 
 
-def _video_traces(dataset: Dataset, videos: dict[str, Video]) -> dict[str, Floats | None]:
+def _video_fingerprints(dataset: Dataset, videos: dict[str, Video]) -> dict[str, Floats | None]:
     files = {name: dataset.path / "cache" / "traces" / f"{video.digest}.f32" for name, video in videos.items()}
-    traces = {name: _cached(file, videos[name]) for name, file in files.items()}
-    if due := [name for name, trace in traces.items() if trace is None]:
+    fingerprints = {name: _cached(file, videos[name]) for name, file in files.items()}
+    if due := [name for name, fingerprint in fingerprints.items() if fingerprint is None]:
         from joblib import Parallel, delayed
 
         caches = dataset.frame_caches()
         jobs = (delayed(_make)(name, videos[name], caches, files[name]) for name in due)
         pool = Parallel(min(own_cores(), len(due)), prefer="threads", return_as="generator")
-        traces |= dict(zip(due, track(pool(jobs), len(due), "Fingerprinting videos"), strict=True))
-    return traces
+        fingerprints |= dict(zip(due, track(pool(jobs), len(due), "Fingerprinting videos"), strict=True))
+    return fingerprints
 
 
 def _cached(file: Path, video: Video) -> Floats | None:
@@ -120,7 +122,7 @@ def _make(name: str, video: Video, caches: list[FrameCache], file: Path) -> Floa
             footage = read_footage(video, 4 * _THUMBNAIL)
     except InputError:  # whatever needs the video itself says why it can't be read
         return None
-    values = footage_trace(footage)
+    values = video_fingerprint(footage)
     with suppress(OSError):  # the dataset may be read-only
         write_file(file, values.astype("<f4").tobytes())
     return values

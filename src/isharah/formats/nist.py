@@ -47,21 +47,21 @@ def parse_ctm(text: str, source: str, segments: list[Segment] | None = None) -> 
     spans = defaultdict(list)
     for segment in sorted(segments or [], key=lambda segment: segment.end):
         spans[segment.recording].append(segment)
-    if segments and (strangers := timed.keys() - spans.keys()):
+    if segments and (extra := timed.keys() - spans.keys()):
         raise InputError(
-            f"{source} has files or channels that the reference lacks: {some(map(' '.join, sorted(strangers)))}."
+            f"{source} has files or channels that the reference lacks: {some(map(' '.join, sorted(extra)))}."
         )
     samples = []
     for recording, words in timed.items():
         own = spans.get(recording) or [Segment(recording, 0, Sample(recording[0]))]
         ends = [segment.end for segment in own[:-1]]
-        dealt: list[list[str]] = [[] for _ in own]
+        assigned: list[list[str]] = [[] for _ in own]
         for _, middle, word in sorted(words, key=lambda entry: entry[0]):
             if word != _NO_WORDS:
-                dealt[bisect_left(ends, middle)].append(word)
+                assigned[bisect_left(ends, middle)].append(word)
         samples += [
             Sample(segment.sample.id, tuple(glosses))
-            for segment, glosses in zip(own, dealt, strict=True)
+            for segment, glosses in zip(own, assigned, strict=True)
             if segment.sample.gloss != _IGNORED
         ]
     return samples

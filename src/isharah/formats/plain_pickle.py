@@ -10,15 +10,14 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Literal
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
 from isharah.core.errors import InputError, about
+from isharah.formats.lazy_unpickler import ByteRange, LazyUnpickler
 
-_SMALL = 1024  # bytes; anything longer is left in the file
 _MOST_VALUES = 100_000_000  # in one clip's lists, counting each repeat
 _DAMAGE = (
     pickle.UnpicklingError,
@@ -34,13 +33,6 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
-class _Span:
-    offset: int
-    size: int
-    is_text: bool  # protocol 2 keeps bytes as the UTF-8 of their Latin-1 reading
-
-
 class _Dtype:
     def __init__(self, code: str, *_: object) -> None:
         self.code, self.byte_order = code, "="
@@ -51,7 +43,7 @@ class _Dtype:
 
 @dataclass(eq=False)
 class _Array:
-    data: _Span | bytes = b""
+    data: ByteRange | bytes = b""
     dtype: _Dtype | None = None
     shape: tuple[int, ...] = ()
     order: Literal["C", "F"] = "C"
@@ -64,7 +56,7 @@ class _Array:
         if self.dtype is None or not re.fullmatch(r"[fiu]\d", self.dtype.code):
             raise InputError("an array holds something other than numbers")
         data = self.data
-        if isinstance(data, _Span):
+        if isinstance(data, ByteRange):
             file.seek(data.offset)
             stored = file.read(data.size)
             data = stored.decode().encode("latin-1") if data.is_text else stored
@@ -78,7 +70,7 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
     "numpy.core.multiarray._reconstruct": lambda *_: _Array(),
     "numpy.core.multiarray.scalar": lambda dtype, data: _Array(data, dtype),
     "numpy.core.numeric._frombuffer": lambda *args: _Array(*args),
-    "_codecs.encode": lambda text, _: text if isinstance(text, _Span) else text.encode("latin-1"),
+    "_codecs.encode": lambda text, _: text if isinstance(text, ByteRange) else text.encode("latin-1"),
     "__builtin__.bytes": lambda: b"",
     "collections.OrderedDict": lambda: {},
     "collections.defaultdict": lambda *_: {},
@@ -86,54 +78,10 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
 }
 
 
-class _Reader(pickle._Unpickler):
-    """The pure-Python unpickler, the one that lets a subclass change what an opcode does."""
-
-    stack: list[Any]
-
-    def __init__(self, file: BinaryIO) -> None:
-        super().__init__(file)
-        self.file = file
-
-    def find_class(self, module: str, name: str) -> Any:
-        placeholder = _STAND_INS.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}")
-        if placeholder is None:
-            raise InputError(f"it names {module}.{name}; only arrays and plain containers are read from a pickle")
-        return placeholder
-
-    def skip_frame(self) -> None:
-        self.file.read(8)  # frames only help buffering; without them, positions are the file's own
-
-    def set_state(self) -> None:
-        state = self.stack.pop()
-        if not isinstance(self.stack[-1], _Array | _Dtype):
-            raise pickle.UnpicklingError
-        self.stack[-1].__setstate__(state)
-
-    def note_data(self, size_bytes: int, is_text: bool) -> None:
-        size = int.from_bytes(self.file.read(size_bytes), "little")
-        if size > _SMALL:
-            self.stack.append(_Span(self.file.tell(), size, is_text))
-            self.file.seek(size, 1)
-        else:
-            self.stack.append(self.file.read(size).decode() if is_text else self.file.read(size))
-
-    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = {
-        **pickle._Unpickler.dispatch,
-        pickle.FRAME[0]: skip_frame,
-        pickle.BUILD[0]: set_state,
-        pickle.BINBYTES[0]: partial(note_data, size_bytes=4, is_text=False),
-        pickle.BINBYTES8[0]: partial(note_data, size_bytes=8, is_text=False),
-        pickle.BYTEARRAY8[0]: partial(note_data, size_bytes=8, is_text=False),
-        pickle.BINUNICODE[0]: partial(note_data, size_bytes=4, is_text=True),
-        pickle.READONLY_BUFFER[0]: lambda _: None,
-    }
-
-
 def load_plain(path: Path) -> Any:
     """A pickle's containers. Its arrays are left as placeholders for `load_arrays`."""
     with about(path), path.open("rb") as file, _reporting("it is empty, truncated or not a pickle"):
-        return _Reader(file).load()
+        return LazyUnpickler(file, _STAND_INS, (_Array, _Dtype)).load()
 
 
 def load_arrays(value: Any, path: Path) -> Any:
@@ -154,7 +102,7 @@ def _loaded(value: Any, file: BinaryIO) -> Any:
 
 def _size(value: Any, known: dict[int, int]) -> int:
     if not isinstance(value, list):
-        return value.data.size // 4 if isinstance(value, _Array) and isinstance(value.data, _Span) else 1
+        return value.data.size // 4 if isinstance(value, _Array) and isinstance(value.data, ByteRange) else 1
     if id(value) not in known:
         known[id(value)] = _MOST_VALUES  # if it is met again inside itself
         known[id(value)] = 1 + sum(_size(item, known) for item in value)

@@ -35,11 +35,18 @@ def read_sheets(content: bytes, source: str) -> dict[str, Rows]:
         raise InputError(f"{source} is not a readable workbook: {error}.") from None
 
 
+def filled_cells(sheet: Any) -> dict[tuple[int, int], Any]:
+    """The cells that hold a value, by row and column from 1. This is our only use of a private part of openpyxl.
+
+    Its public iterators would make every cell up to the last one that has a colour, which can be billions.
+    """
+    return {place: cell for place, cell in sheet._cells.items() if cell.value is not None}
+
+
 def _rows(sheet: Any) -> Rows:
     from openpyxl.utils import escape, get_column_letter
 
-    # `sheet.values` would make every cell up to the last one that has a colour, which can be billions.
-    cells = {place: escape.unescape(_text(cell)) for place, cell in sheet._cells.items() if cell.value is not None}
+    cells = {place: escape.unescape(_text(cell)) for place, cell in filled_cells(sheet).items()}
     for merged in sheet.merged_cells.ranges:  # a cell merged downwards is in all its rows
         cells |= dict.fromkeys(merged.left, cells.get((merged.min_row, merged.min_col), ""))
     numbers, width = sorted({row for row, _ in cells}), max((column for _, column in cells), default=0)

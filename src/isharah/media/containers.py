@@ -21,7 +21,7 @@ _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """The file and its main picture track. FFmpeg's errors inside the block become InputError."""
+    """The container and its main video stream. FFmpeg's errors inside the block become InputError."""
     with path.open("rb") as file:
         try:
             container = av.open(file, "r", container_options=_OPTIONS)
@@ -29,28 +29,28 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             raise InputError(f"{path} is not a video, or not in a format that can be read.") from None
         with container:
             try:
-                yield container, _main_track(path, container)
+                yield container, _main_stream(path, container)
             except av.FFmpegError as error:
                 raise InputError(f"{path} is damaged or truncated: {error.strerror}.") from None
 
 
-def _main_track(path: Path, container: InputContainer) -> av.VideoStream:
+def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:
     covers = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
-    tracks = [track for track in container.streams.video if not track.disposition & covers]
-    if not tracks:
+    streams = [stream for stream in container.streams.video if not stream.disposition & covers]
+    if not streams:
         raise InputError(f"{path} has {'only audio and ' if container.streams.audio else ''}no video.")
-    tracks = [track for track in tracks if track.codec_context is not None]
-    if not tracks:
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
         raise InputError(f"{path} is in a video codec that can't be decoded.")
-    track = max(tracks, key=_prominence)
-    check_size(path, (track.codec_context.width, track.codec_context.height))
-    track.codec_context.options = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # the size can change later
-    return track
+    stream = max(streams, key=_prominence)
+    check_size(path, (stream.codec_context.width, stream.codec_context.height))
+    stream.codec_context.options = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # the size can change later
+    return stream
 
 
-def _prominence(track: av.VideoStream) -> tuple[bool, bool, int]:
-    area = track.codec_context.width * track.codec_context.height
-    return track.frames != 1, bool(track.disposition & Disposition.default), area
+def _prominence(stream: av.VideoStream) -> tuple[bool, bool, int]:
+    area = stream.codec_context.width * stream.codec_context.height
+    return stream.frames != 1, bool(stream.disposition & Disposition.default), area
 
 
 def check_complete(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Video as the picture models take it."""
+"""Video as the video models read it: square JPEG frames."""
 
 import cv2
 

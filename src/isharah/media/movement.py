@@ -1,4 +1,4 @@
-"""When a person is signing and when they rest, from movement alone."""
+"""Signing activity detection from movement alone, the counterpart of voice activity detection in speech."""
 
 import warnings
 from collections.abc import Callable
@@ -18,10 +18,10 @@ MARGIN = 0.4  # seconds of rest kept on either side of a sentence
 RESTING = 0.35  # movement below this is rest
 STILL = 0.1  # a clip that never moves more holds no signing
 
-_STILL, _BRISK = 2.0, 8.0  # hand sizes a second; a hand's size is the root mean square of its points about their mean
+_SLOW, _FAST = 2.0, 8.0  # hand sizes a second; a hand's size is the root mean square of its points about their mean
 _LOW, _RAISED = 2.0, 5.0  # hand sizes above where the hands rest
-_OVER, _HOLD = 0.2, 0.8  # seconds: that speed is measured over, and that a raised hand may stop for within a sign
-_AT_REST = 0.3  # how much movement counts where the hands rest: fidgeting is no signing
+_WINDOW, _HOLD = 0.2, 0.8  # seconds: the window that speed is measured over, and the longest hold within a sign
+_AT_REST = 0.3  # the weight of movement at the rest position, so that fidgeting isn't taken for signing
 _HALFWAY = 0.55
 _DROPPED = 0.82  # lowered hands are lower than in this share of the signing
 _REST_WITHIN = 7  # seconds; the hands rest where they are lowest within that time
@@ -31,12 +31,12 @@ _CHANGED, _QUIET, _BUSY = 12, 0.002, 0.015  # grey levels; and shares of a pictu
 def movement(clip: Clip) -> Activity:
     """For each frame, about 0 at rest and about 1 while signing. Poses need their layout."""
     fps = clip.fps or USUAL_FPS
-    speed, raised = _of_pictures(clip, fps) if isinstance(clip, Footage) else _of_hands(clip, fps)
-    speed = _running(_median, speed, _OVER * fps)
+    speed, raised = _pixel_motion(clip, fps) if isinstance(clip, Footage) else _keypoint_motion(clip, fps)
+    speed = _running(_median, speed, _WINDOW * fps)
     active = np.maximum(
-        speed * (_AT_REST + (1 - _AT_REST) * _filled(raised, _HOLD * fps)), raised * _filled(speed, _HOLD * fps)
+        speed * (_AT_REST + (1 - _AT_REST) * _closing(raised, _HOLD * fps)), raised * _closing(speed, _HOLD * fps)
     )
-    return _running(np.mean, active, _OVER * fps).astype(np.float32)
+    return _running(np.mean, active, _WINDOW * fps).astype(np.float32)
 
 
 def active_spans(activity: Activity, rest: float = 0, shortest: float = 0) -> list[tuple[int, int]]:
@@ -82,7 +82,7 @@ def with_margins(spans: list[tuple[int, int]], frames: int, margin: float) -> li
     ]
 
 
-def _of_hands(poses: Poses, fps: float) -> tuple[Activity, Activity]:
+def _keypoint_motion(poses: Poses, fps: float) -> tuple[Activity, Activity]:
     """Speed and height, from 0 to 1. Neither depends on which slot a hand is in, or on one found twice."""
     points = _hand_points(poses)
     count = points.shape[2]
@@ -96,16 +96,16 @@ def _of_hands(poses: Poses, fps: float) -> tuple[Activity, Activity]:
         else:  # a point has no size, so the distance to the others stands in
             whole = np.ascontiguousarray(poses.keypoints[sample]).view(np.complex64)[..., 0]
             size = np.nanmedian(np.abs(whole - _mean(whole)[:, None])) / 8
-        before, after, seconds = _either_side(len(points), fps)
+        before, after, seconds = _central_difference(len(points), fps)
         apart = np.fmax.reduce(np.abs(parts[after, :, None] - parts[before, None]), 3)  # [frames, hands, hands]
         moved = np.fmin(*(np.fmax.reduce(np.fmin.reduce(apart, axis), 1) for axis in (1, 2)))
         top = np.where(np.isnan(centres), 1e30, centres.imag).min(1)  # out of view is as low as can be
-        every = max(1, round(_OVER * fps))
-        lows, reach = _running(_median, top, _OVER * fps)[::every], round(_REST_WITHIN / _OVER / 2)
+        every = max(1, round(_WINDOW * fps))
+        lows, reach = _running(_median, top, _WINDOW * fps)[::every], round(_REST_WITHIN / _WINDOW / 2)
         beyond = np.full(reach, lows.max())  # a live stream may end mid-sentence, and the hands will drop again
-        rest = _filled(np.concatenate([lows, beyond]), 2 * reach)[:-reach]
+        rest = _closing(np.concatenate([lows, beyond]), 2 * reach)[:-reach]
         height = rest.repeat(every)[: len(top)] - top
-        return _ramp(moved / size / seconds, _STILL, _BRISK), _ramp(height / size, _LOW, _RAISED)
+        return _ramp(moved / size / seconds, _SLOW, _FAST), _ramp(height / size, _LOW, _RAISED)
 
 
 def _hand_points(poses: Poses) -> NDArray[np.complex64]:
@@ -116,9 +116,9 @@ def _hand_points(poses: Poses) -> NDArray[np.complex64]:
     return np.ascontiguousarray(poses.keypoints).view(np.complex64)[..., 0][:, [hand[:count] for hand in hands]]
 
 
-def _of_pictures(footage: Footage, fps: float) -> tuple[Activity, Activity]:
+def _pixel_motion(footage: Footage, fps: float) -> tuple[Activity, Activity]:
     grey = np.stack([_thumbnail(each) for each in footage.frames])
-    before, after, _ = _either_side(len(grey), fps)
+    before, after, _ = _central_difference(len(grey), fps)
     changed = (np.abs(grey[after].astype(np.int16) - grey[before]) > _CHANGED).mean((1, 2))
     return _ramp(changed, _QUIET, _BUSY), np.full(len(grey), 0.5, np.float32)
 
@@ -131,9 +131,9 @@ def _thumbnail(jpeg: bytes) -> NDArray[np.uint8]:
     return np.asarray(cv2.resize(grey, (32, 32), interpolation=cv2.INTER_AREA))
 
 
-def _either_side(frames: int, fps: float) -> tuple[NDArray[np.intp], NDArray[np.intp], float]:
+def _central_difference(frames: int, fps: float) -> tuple[NDArray[np.intp], NDArray[np.intp], float]:
     """The frames to compare for each one's speed, and the seconds between them."""
-    reach, own = max(1, round(_OVER * fps / 2)), np.arange(frames)
+    reach, own = max(1, round(_WINDOW * fps / 2)), np.arange(frames)
     return (own - reach).clip(0), (own + reach).clip(max=frames - 1), 2 * reach / fps
 
 
@@ -147,18 +147,18 @@ def _ramp(values: NDArray[Any], low: float, high: float) -> Activity:
     return np.asarray(np.nan_to_num((values - low) / (high - low)).clip(0, 1), np.float32)
 
 
-def _filled(values: Activity, frames: float) -> Activity:
-    """With every dip that is narrower than `frames` filled in."""
+def _closing(values: Activity, frames: float) -> Activity:
+    """Morphological closing: every dip that is narrower than `frames` is filled in."""
     return _running(np.min, _running(np.max, values, frames), frames)
 
 
 def _running(statistic: Callable[..., Any], values: Activity, frames: float) -> Activity:
-    """Of the values within half of `frames` either way, reflected at the ends."""
+    """A sliding-window statistic over about `frames` frames, with reflection padding."""
     reach = min(int(frames / 2), len(values) - 1)
     padded = np.concatenate([values[reach:0:-1], values, values[-2 : -2 - reach : -1]])
     return np.asarray(statistic(as_strided(padded, (2 * reach + 1, len(values)), padded.strides * 2), axis=0))
 
 
 def _median(windows: Activity, axis: int) -> Activity:
-    """Of an odd number, in a tenth of the time that numpy's takes to start."""
+    """The median of an odd number of values, with a tenth of np.median's overhead."""
     return np.asarray(np.sort(windows, axis)[len(windows) // 2])

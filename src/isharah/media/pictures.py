@@ -1,4 +1,4 @@
-"""Single pictures: their size limit, and turning a decoded frame into upright, standard-range RGB."""
+"""Single frames: their size limit, and converting a decoded frame to upright SDR RGB."""
 
 from functools import cache
 from typing import NamedTuple
@@ -46,19 +46,19 @@ class Orientation(NamedTuple):
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # (x, y) -> (ax + cy, bx + dy)
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
-    def turn(self, size: Size) -> Size:
+    def apply(self, size: Size) -> Size:
         return (size[1], size[0]) if self.transpose else size
 
 
 def to_pixels(frame: av.VideoFrame, orientation: Orientation, size: Size, scaler: VideoReformatter) -> Pixels:
     """`size` is that of the upright result. Reusing `scaler` saves setting it up for each frame."""
-    width, height = orientation.turn(size)
+    width, height = orientation.apply(size)
     pixels: cv2.typing.MatLike
     pixels = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1).to_ndarray()
     if frame.color_trc in (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084):
-        to_light, to_signal = _hdr_tables(hlg=frame.color_trc == ColorTrc.ARIB_STD_B67)
-        light = cv2.transform(cv2.LUT(pixels, to_light), _BT2020_TO_BT709)
-        pixels = to_signal.take(np.asarray(light, np.uint16))
+        to_linear, to_signal = _hdr_tables(hlg=frame.color_trc == ColorTrc.ARIB_STD_B67)
+        linear = cv2.transform(cv2.LUT(pixels, to_linear), _BT2020_TO_BT709)
+        pixels = to_signal.take(np.asarray(linear, np.uint16))
     if orientation.transpose:
         pixels = cv2.transpose(pixels)
     if orientation.flip_x or orientation.flip_y:
@@ -68,7 +68,7 @@ def to_pixels(frame: av.VideoFrame, orientation: Orientation, size: Size, scaler
 
 @cache
 def _hdr_tables(*, hlg: bool) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
-    """From an HLG or PQ signal to light (ITU-R BT.2100), and from light to an ordinary screen's signal."""
+    """Lookup tables from an HLG or PQ signal to linear light (ITU-R BT.2100), and tone mapping from that to SDR."""
     signal = np.linspace(0, 1, 256)
     if hlg:
         bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
@@ -76,8 +76,8 @@ def _hdr_tables(*, hlg: bool) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
     else:
         root = signal ** (1 / 78.84375)
         nits = 10000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578)
-    light = np.linspace(0, _PEAK_NITS / _WHITE_NITS, 65536)
+    linear = np.linspace(0, _PEAK_NITS / _WHITE_NITS, 65536)
     # Skin and all else below half of white stay as they are; highlights roll off rather than clip.
-    toned = np.where(light < 0.5, light, 1 - 0.25 / np.maximum(light, 0.5))
-    to_light = np.round(np.minimum(nits / _PEAK_NITS, 1) * 65535).astype(np.uint16)
-    return to_light, np.round(255 * toned ** (1 / 2.2)).astype(np.uint8)
+    toned = np.where(linear < 0.5, linear, 1 - 0.25 / np.maximum(linear, 0.5))
+    to_linear = np.round(np.minimum(nits / _PEAK_NITS, 1) * 65535).astype(np.uint16)
+    return to_linear, np.round(255 * toned ** (1 / 2.2)).astype(np.uint8)

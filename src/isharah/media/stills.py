@@ -1,4 +1,4 @@
-"""Clips kept as numbered pictures, in a folder or in a folder inside a zip."""
+"""Image sequences: clips kept as numbered frames, in a folder or in a folder inside a zip."""
 
 import io
 import re
@@ -18,6 +18,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from isharah.core.errors import InputError
 from isharah.core.records import Video
+from isharah.media.file_identity import file_version
 from isharah.media.pictures import MAX_SIDE, Pixels, Size, check_size
 
 MAX_FRAME_BYTES = 64 * 2**20
@@ -50,7 +51,7 @@ def open_stills(video: Video) -> "Stills":
 
 
 class Stills:
-    """Pictures in order. They have a rate only if the pointer gives one."""
+    """An image sequence. It has a frame rate only if the `Video` gives one."""
 
     def __init__(self, video: Video, count: int) -> None:
         if not count:
@@ -68,7 +69,7 @@ class Stills:
 
     @property
     def digest(self) -> str:
-        """Made of what a zip's directory knows, so a clip has the same one packed and unpacked."""
+        """A hash of the frames' CRCs and sizes, so a clip has the same one zipped and unzipped."""
         return xxhash.xxh3_128_hexdigest(np.array(self._checksums(), "<i8").tobytes())
 
     def read(self, span: range, size: Size, threads: int) -> Iterator[tuple[float | None, Pixels]]:
@@ -158,8 +159,7 @@ class _ZipFolder(Stills):
 
 def _zip_folders(path: Path) -> dict[str, _Entries]:
     try:
-        status = path.stat()
-        return _read_directory(path, status.st_ino, status.st_size, status.st_mtime_ns)
+        return _read_directory(path, *file_version(path))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
     except (zipfile.BadZipFile, NotImplementedError, OSError) as error:

@@ -1,4 +1,4 @@
-"""A video's keypoints, and spacing them evenly in time."""
+"""A video's keypoints, and resampling them to a constant frame rate."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from isharah.core.keypoints import Keypoints
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses
 
-ASSUMED_FPS = 30.0  # paces the networks and previews when the rate is unknown; never reported as the rate
+ASSUMED_FPS = 30.0  # for tracking and previews when the rate is unknown; never reported as the rate
 
-_LONGEST_BRIDGE = 0.25  # seconds between two frames that points may be interpolated across
+_LONGEST_GAP = 0.25  # seconds between two frames that points may be interpolated across
 _SAME_TIME = 1e-4  # seconds
 _BODY = ISHARAH86.indices("body")
 _NOSE, _SHOULDERS = _BODY[0], _BODY[11:13]
@@ -29,12 +29,12 @@ class Track(NamedTuple):
         return Poses(self.keypoints, ISHARAH86, self.fps)
 
 
-class Trail(NamedTuple):
-    """The tracker's points frame by frame, before they are spaced evenly."""
+class RawTrack(NamedTuple):
+    """Keypoints at the frames' own timestamps, before resampling to a constant rate."""
 
     keypoints: Keypoints
     times: NDArray[np.float64]
-    measured: NDArray[np.bool_]  # whether the frame's body is its own, and not an earlier frame's
+    measured: NDArray[np.bool_]  # whether the body network ran on the frame; otherwise its body is held
 
     def as_track(self, fps: float | None, size: tuple[int, int]) -> Track:
         keypoints, times, measured = self.keypoints.copy(), self.times, self.measured
@@ -42,31 +42,31 @@ class Trail(NamedTuple):
         return Track(evenly_spaced(keypoints, times, fps) if fps else keypoints, fps, *size)
 
 
-def joined(trails: Sequence[Trail]) -> Trail | None:
-    """One trail of several that overlap, or None if one takes over on another person than the one before."""
-    kept = [trails[0]]
-    for trail in trails[1:]:
-        shared = int(np.searchsorted(trail.times, kept[-1].times[-1] + _SAME_TIME))
-        if not _same_person(kept[-1].keypoints[-1], trail.keypoints[shared - 1]):
+def stitched(raw_tracks: Sequence[RawTrack]) -> RawTrack | None:
+    """Join the tracks of overlapping segments. None if there is an identity switch between two of them."""
+    kept = [raw_tracks[0]]
+    for raw in raw_tracks[1:]:
+        shared = int(np.searchsorted(raw.times, kept[-1].times[-1] + _SAME_TIME))
+        if not _same_person(kept[-1].keypoints[-1], raw.keypoints[shared - 1]):
             return None
-        kept.append(Trail(trail.keypoints[shared:], trail.times[shared:], trail.measured[shared:]))
-    return Trail(*map(np.concatenate, zip(*kept, strict=True)))
+        kept.append(RawTrack(raw.keypoints[shared:], raw.times[shared:], raw.measured[shared:]))
+    return RawTrack(*map(np.concatenate, zip(*kept, strict=True)))
 
 
 def _same_person(one: Keypoints, other: Keypoints) -> bool:
-    """Of two findings in one frame. They also agree if neither has a body."""
+    """Compare two estimates of one frame. They also agree if neither has a body."""
     noses = np.stack([one[_NOSE], other[_NOSE]])
     apart, width = (np.linalg.norm(np.diff(pair, axis=0)) for pair in (noses, one[_SHOULDERS]))
     return bool(np.isnan(noses).all() or apart < width / 4)
 
 
-def first_tick(time: float, fps: float) -> float:
-    """When a track begins whose first frame comes `time` seconds into the span, as it can after a stall."""
+def grid_origin(time: float, fps: float) -> float:
+    """The first time on the constant-rate grid, given the first frame's `time`, which is late after a stall."""
     return time - max(0, int(time * fps - 0.01)) / fps
 
 
 def evenly_spaced(keypoints: Keypoints, times: NDArray[np.float64], fps: float) -> Keypoints:
-    first = first_tick(times[0], fps)
+    first = grid_origin(times[0], fps)
     even = first + np.arange(round((times[-1] - first) * fps) + 1) / fps
     if len(even) == len(times) and abs(even - times).max() < 0.1 / fps:
         return keypoints
@@ -84,7 +84,7 @@ def resample(
     after = np.minimum(before + 1, len(times) - 1)
     gap = times[after] - times[before]
     share = ((wanted - times[before]) / np.maximum(gap, 1e-9)).clip(0, 1)
-    share[(gap > _LONGEST_BRIDGE) & (times[after] - wanted > 0.02)] = 0
+    share[(gap > _LONGEST_GAP) & (times[after] - wanted > 0.02)] = 0
     result: Keypoints = keypoints[before if hold else np.where(share > 0.5, after, before)]
     blend = keypoints[after] - keypoints[before]
     blend *= share[:, None, None]

@@ -17,17 +17,17 @@ from isharah.core.extents import Extent
 from isharah.core.records import Video
 from isharah.media.pictures import Pixels, Size, fit
 from isharah.media.stills import Stills, is_frame_folder, open_stills, zip_clips
-from isharah.media.video_file import Recording, open_recording, player_offset
+from isharah.media.video_file import VideoFile, open_video_file, player_offset
 
 __all__ = [
     "VIDEO_SUFFIXES",
     "Frame",
     "first_frame_time",
     "is_frame_folder",
-    "pieces_of",
     "probe",
     "rate_and_size",
     "read_frames",
+    "segments_of",
     "stopped_by",
     "zip_clips",
 ]
@@ -63,7 +63,7 @@ class Frame(NamedTuple):
 
 
 def probe(video: Video) -> Video:
-    """The same pointer with its rate, frame count, upright size and digest. Decodes one frame at most."""
+    """The same `Video` with its rate, frame count, upright size and digest. Decodes one frame at most."""
     source = _open(video)
     span = _span(video, source)
     width, height = source.size
@@ -89,10 +89,10 @@ def first_frame_time(path: Path) -> float:
         return 0.0 if path.is_dir() or path.suffix.lower() == ".zip" else player_offset(_regular(path))
 
 
-def pieces_of(video: Video, count: int, lead_in: float) -> list[Video]:
-    """The span in `count` parts of equally many frames. Each but the first starts `lead_in` seconds early."""
+def segments_of(video: Video, count: int, overlap: float) -> list[Video]:
+    """The span as `count` segments of equally many frames. Each but the first starts `overlap` seconds early."""
     source = _open(video)
-    span, shared = _span(video, source), max(1, round(lead_in * (source.fps or 0)))
+    span, shared = _span(video, source), max(1, round(overlap * (source.fps or 0)))
     edges = [span.start + len(span) * at // count for at in range(1, count)]
     starts = [video.start, *(float(source.times[edge - shared]) for edge in edges)]
     ends = [*(float(source.times[edge]) for edge in edges), video.end]
@@ -123,10 +123,10 @@ def stopped_by(stop: Event) -> Iterator[None]:
         _stop.reset(token)
 
 
-def _open(video: Video) -> Recording | Stills:
+def _open(video: Video) -> VideoFile | Stills:
     path = Path(video.path)
     with _reading(video):
-        return open_stills(video) if video.member is not None or path.is_dir() else open_recording(_regular(path))
+        return open_stills(video) if video.member is not None or path.is_dir() else open_video_file(_regular(path))
 
 
 def _regular(path: Path) -> Path:
@@ -145,7 +145,7 @@ def _reading(video: Video) -> Iterator[None]:
         raise InputError(f"{video} can't be read: {error.strerror or error}.") from None
 
 
-def _span(video: Video, source: Recording | Stills) -> range:
+def _span(video: Video, source: VideoFile | Stills) -> range:
     """The numbers of the frames with start <= time < end."""
     if video.start is None and video.end is None:
         return range(len(source))

@@ -15,10 +15,10 @@ from isharah.core.files import atomic
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Video
 from isharah.media.pictures import Pixels
-from isharah.media.tracks import ASSUMED_FPS, Track, first_tick
+from isharah.media.tracks import ASSUMED_FPS, Track, grid_origin
 from isharah.media.video import Frame, rate_and_size, read_frames
 
-_TICK = Fraction(1, 90000)  # seconds
+_TIME_BASE = Fraction(1, 90000)  # seconds
 _PREVIEW_SIDE = 1280
 _COLOURS = {  # told apart with any kind of colour vision
     "right_hand": (255, 140, 0),
@@ -54,7 +54,7 @@ def _drawn(video: Video, track: Track) -> Iterator[Frame]:
     origin = None
     for number, frame in enumerate(read_frames(video, max_side=_PREVIEW_SIDE)):
         if frame.time is not None and track.fps:
-            origin = first_tick(frame.time, track.fps) if origin is None else origin
+            origin = grid_origin(frame.time, track.fps) if origin is None else origin
             number = round((frame.time - origin) * track.fps)
         scale = np.divide(frame.pixels.shape[1::-1], (track.width, track.height), dtype=np.float32)
         draw_skeleton(frame.pixels, track.keypoints[min(number, len(track.keypoints) - 1)] * scale)
@@ -70,7 +70,7 @@ def _encode(frames: Iterable[Frame], source: Video, out: Path, options: dict[str
         # Without B-frames the file's duration is right at any spacing of frames.
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options | {"bf": "0"})
         codec = stream.codec_context
-        codec.time_base, codec.thread_count = _TICK, 1
+        codec.time_base, codec.thread_count = _TIME_BASE, 1
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         for number, (time, pixels) in enumerate(frames):
@@ -86,7 +86,7 @@ def _encode(frames: Iterable[Frame], source: Video, out: Path, options: dict[str
                 dst_color_range=ColorRange.MPEG,
                 threads=1,
             )
-            frame.pts, frame.time_base = round((time - first) / _TICK), _TICK
-            frame.duration = round(1 / fps / _TICK)
+            frame.pts, frame.time_base = round((time - first) / _TIME_BASE), _TIME_BASE
+            frame.duration = round(1 / fps / _TIME_BASE)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -7,7 +7,7 @@ from pathlib import Path
 from isharah.core.records import Sample
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset
-from isharah.datasets.statistics import SplitStatistics, text_unit, units_of
+from isharah.datasets.statistics import SplitStatistics, text_unit, tokens_of
 from isharah.reports.page import MOST_BARS, Bar, Chart, histogram, is_category, number, ranking, write_page
 
 _SPLIT_ROWS = {"clips": "Clips", "signers": "Signers", "frames": "Frames", "hours": "Hours"}
@@ -74,7 +74,7 @@ def _resolutions(samples: Sequence[Sample]) -> Iterator[Chart]:
 def _lengths(samples: Sequence[Sample], unit: str) -> Iterator[Chart]:
     kinds = {
         "glosses": [len(each.gloss) for each in samples],
-        f"written {unit}s": [len(units_of(each, unit)) for each in samples],
+        f"written {unit}s": [len(tokens_of(each, unit)) for each in samples],
     }
     for kind, counts in kinds.items():
         if lengths := [count for count in counts if count]:

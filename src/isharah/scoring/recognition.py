@@ -1,4 +1,4 @@
-"""A system's output held against references, and the scores that follow."""
+"""Scoring recognition: hypotheses against references, corpus WER, and paired comparisons."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from isharah.core.text import Glosses
 from isharah.core.version import VERSION
 from isharah.scoring import wer
 from isharah.scoring.cleanup import CLEANUPS
-from isharah.scoring.uncertainty import paired_p_value, pooled, ratio_interval
+from isharah.scoring.uncertainty import group_sums, paired_p_value, ratio_interval
 
 Unit = Literal["sentence", "signer"]
 
@@ -57,7 +57,7 @@ class Result:
     reference: Glosses
     hypothesis: Glosses
     errors: wer.Errors
-    counts: tuple[float, ...] = ()  # whose sums give a text's scores
+    counts: tuple[float, ...] = ()  # sufficient statistics of the text scores
 
 
 def judge(references: Sequence[Sample], hypotheses: Mapping[str, Glosses], cleanup: str | None) -> list[Result]:
@@ -65,7 +65,7 @@ def judge(references: Sequence[Sample], hypotheses: Mapping[str, Glosses], clean
         raise unknown("clean-up", cleanup, CLEANUPS)
     rewrite = CLEANUPS[cleanup] if cleanup else tuple
     pairs = ((sample, rewrite(sample.gloss), rewrite(hypotheses[sample.id])) for sample in references)
-    results = [Result(sample, said, heard, wer.count_errors(said, heard)) for sample, said, heard in pairs]
+    results = [Result(sample, ref, hyp, wer.count_errors(ref, hyp)) for sample, ref, hyp in pairs]
     if not any(result.reference for result in results):
         raise InputError("The reference has no glosses, so there is nothing to score against.")
     return results
@@ -87,13 +87,13 @@ def contrast(a: Sequence[Result], b: Sequence[Result], unit: Unit, cleanup: str 
     """A paired test of two systems' results on the same clips."""
     first, second = summarise(a, unit, cleanup), summarise(b, unit, cleanup)
     extra = [theirs.errors.wrong - ours.errors.wrong for ours, theirs in zip(a, b, strict=True)]
-    p_value = paired_p_value(pooled(groups_of(a, unit), extra)[:, 0])
+    p_value = paired_p_value(group_sums(groups_of(a, unit), extra)[:, 0])
     signature = f"{first.signature}|test:paired-permutation"
     return Comparison(first, second, second.wer - first.wer, _interval(a, extra, unit), p_value, signature)
 
 
 def _interval(results: Sequence[Result], wrong: list[int], unit: Unit) -> Interval | None:
-    counts = pooled(groups_of(results, unit), wrong, [result.errors.words for result in results])
+    counts = group_sums(groups_of(results, unit), wrong, [result.errors.words for result in results])
     return Interval(*ratio_interval(counts), unit, len(counts)) if len(counts) > 1 else None
 
 

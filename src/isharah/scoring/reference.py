@@ -90,18 +90,18 @@ def _check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[
 
 def _warn_if_nothing_is_shared(hypothesis: Path, results: Sequence[Result], scorer: TextScorer | None) -> None:
     """The worst possible score more often comes of a wrong file or another spelling than of a system."""
-    said, heard = (
+    ref, hyp = (
         [word for word in dict.fromkeys(chain.from_iterable(side)) if any(map(str.isalnum, word))]
         for side in zip(*((each.reference, each.hypothesis) for each in results), strict=True)
     )
     key, unit = (str, scorer.token_name) if scorer else (folded, "gloss")
-    if not said or set(map(key, said)) & set(map(key, heard)):
+    if not ref or set(map(key, ref)) & set(map(key, hyp)):
         return
-    if not heard:
+    if not hyp:
         hint = "It is blank."
-    elif set(map(spelling_key, said)) & set(map(spelling_key, heard)):
+    elif set(map(spelling_key, ref)) & set(map(spelling_key, hyp)):
         remedy = "--cleanup lower or arabic ignores that." if scorer else "Write both files alike."
         hint = f"Some differ only in case or spelling. {remedy}"
     else:
-        hint = f"It has {some(heard, 3)}, and the reference {some(said, 3)}. Are these the right files and columns?"
+        hint = f"It has {some(hyp, 3)}, and the reference {some(ref, 3)}. Are these the right files and columns?"
     log.warning(f"No {unit} of {hypothesis} occurs in the reference. {hint}")

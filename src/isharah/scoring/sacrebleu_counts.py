@@ -1,4 +1,4 @@
-"""The counts that BLEU and chrF are computed from, which resampling needs sentence by sentence.
+"""BLEU's and chrF's sufficient statistics (n-gram counts), which the bootstrap needs sentence by sentence.
 
 sacrebleu's own significance tests get them from private methods. This is the only module that calls those.
 """
@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import sacrebleu
 
-VERSION: str = sacrebleu.__version__
+SACREBLEU_VERSION: str = sacrebleu.__version__
 _ORDERS = 4
 _BLEU_COUNTS = 2 + 2 * _ORDERS  # both lengths, then matched and total n-grams by order; chrF's counts follow
 
@@ -32,9 +32,11 @@ class SacreBleu:
     def scores(self, sums: Sequence[float]) -> tuple[list[float], float]:
         """BLEU-1 to 4 and chrF, from the sums of sentences' counts."""
         counts = list(map(round, sums))
-        length, wanted, *grams = counts[:_BLEU_COUNTS]
+        length, reference_length, *ngrams = counts[:_BLEU_COUNTS]
         bleu = [
-            self._bleu.compute_bleu(grams[:n], grams[_ORDERS:][:n], length, wanted, "exp", max_ngram_order=n).score
+            self._bleu.compute_bleu(
+                ngrams[:n], ngrams[_ORDERS:][:n], length, reference_length, "exp", max_ngram_order=n
+            ).score
             for n in range(1, _ORDERS + 1)
         ]
         return bleu, self._chrf._compute_f_score(counts[_BLEU_COUNTS:])

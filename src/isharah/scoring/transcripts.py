@@ -1,4 +1,4 @@
-"""References and system outputs, in the forms that people hand them round."""
+"""Reading references and hypotheses in their usual file formats."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from isharah.formats.table import TABLE_SUFFIXES, NoHeaderError, parse_table
 from isharah.formats.zips import unzip
 
 _MOST_MEGABYTES = 256  # of a zip, unpacked
-_MOST_WORDS = 5_000  # in a sentence; aligning two takes time and memory by the square
+_MOST_WORDS = 5_000  # in a sentence; aligning two takes quadratic time and memory
 
 # Timed formats that aren't read, and whose times and markup must not pass for words.
 _TIMED_SUFFIXES = (".ass", ".ssa", ".sub", ".smi", ".sami", ".ttml", ".dfxp", ".lrc", ".eaf", ".llc", ".textgrid")
@@ -32,7 +32,7 @@ class Transcripts:
     samples: list[Sample]
     has_ids: bool = True  # false for line-aligned text, whose ids are line numbers
     blank_is_unlabelled: bool = False  # where otherwise it is a stretch with no signs
-    segments: list[nist.Segment] | None = None  # of an STM, to deal a CTM's words into
+    segments: list[nist.Segment] | None = None  # of an STM, which a CTM's words are assigned to
     cues: list[Span] | None = None  # of subtitles, one for each sample
 
 

@@ -15,7 +15,7 @@ from isharah.core.records import Sample
 from isharah.core.text import UNSPACED, Glosses
 from isharah.scoring.cleanup import TEXT_CLEANUPS
 from isharah.scoring.recognition import Interval, Result, Unit, groups_of, signature_of
-from isharah.scoring.uncertainty import Counts, pooled, resampled, swapped
+from isharah.scoring.uncertainty import Counts, bootstrap_sums, group_sums, permutation_sums
 from isharah.scoring.wer import Errors, count_errors
 
 Tokenize = Literal["13a", "intl", "zh", "char", "none"]
@@ -77,10 +77,8 @@ class TextScorer:
         tokenize: Tokenize | None = None,
         rouge: Rouge = "1.2",
     ) -> None:
-        from isharah.scoring.sacrebleu_counts import (
-            VERSION,  # a tenth of a second that WER shouldn't pay
-            SacreBleu,
-        )
+        # Importing sacrebleu takes a tenth of a second, which WER doesn't need.
+        from isharah.scoring.sacrebleu_counts import SACREBLEU_VERSION, SacreBleu
 
         for kind, name, names in (
             ("clean-up for text", cleanup, tuple(TEXT_CLEANUPS)),
@@ -96,7 +94,7 @@ class TextScorer:
         self._sacrebleu = SacreBleu(tokenize)
         self._signature = (
             f"bleu|tok:{tokenize}|case:mixed|smooth:exp|chrf:c6-w0-b2|rouge-l:{rouge}|unicode:nfc|"
-            f"cleanup:{cleanup or 'none'}|sacrebleu:{VERSION}"
+            f"cleanup:{cleanup or 'none'}|sacrebleu:{SACREBLEU_VERSION}"
         )
 
     def judge(self, hypotheses: Mapping[str, str]) -> list[Result]:
@@ -104,7 +102,7 @@ class TextScorer:
         outputs: dict[str, set[str]] = defaultdict(set)
         for sample in self.samples:
             outputs[sample.text or ""].add(hypotheses[sample.id])
-        judged = {(said, heard): own for said, each in outputs.items() for heard, own in self._against(said, each)}
+        judged = {(ref, hyp): own for ref, each in outputs.items() for hyp, own in self._sentence_statistics(ref, each)}
         return [Result(sample, *judged[sample.text or "", hypotheses[sample.id]]) for sample in self.samples]
 
     def scores(self, results: Sequence[Result]) -> dict[str, float]:
@@ -112,8 +110,8 @@ class TextScorer:
         return dict(zip(METRICS, self._from_sums(sums[None])[0].tolist(), strict=True))
 
     def summarise(self, results: Sequence[Result], unit: Unit, decoding: str | None = None) -> TextScore:
-        counts = _pooled(groups_of(results, unit, by_text=True), results)
-        intervals = _intervals(self._from_sums(resampled(counts)), unit, len(counts))
+        counts = _group_sums(groups_of(results, unit, by_text=True), results)
+        intervals = _intervals(self._from_sums(bootstrap_sums(counts)), unit, len(counts))
         signature = signature_of(self._signature, decoding, unit)
         figures: dict[str, Any] = self.scores(results)
         return TextScore(**figures, clips=len(results), intervals=intervals, signature=signature)
@@ -125,22 +123,24 @@ class TextScorer:
             ours, theirs = np.split(sums, 2, axis=1)
             return self._from_sums(theirs) - self._from_sums(ours)
 
-        counts = _pooled(groups_of(a, unit, by_text=True), a, b)
-        gain, by_chance = gains(counts.sum(0)[None])[0], gains(swapped(counts))
+        counts = _group_sums(groups_of(a, unit, by_text=True), a, b)
+        gain, by_chance = gains(counts.sum(0)[None])[0], gains(permutation_sums(counts))
         chances = (np.count_nonzero(np.abs(by_chance) >= np.abs(gain) - 1e-9, 0) + 1) / (len(by_chance) + 1)
         differences, p_values = (dict(zip(METRICS, each.tolist(), strict=True)) for each in (gain, chances))
-        intervals, first = _intervals(gains(resampled(counts)), unit, len(counts)), self.summarise(a, unit)
+        intervals, first = _intervals(gains(bootstrap_sums(counts)), unit, len(counts)), self.summarise(a, unit)
         main = differences["bleu4"], intervals.get("bleu4"), p_values["bleu4"]
         signature = f"{first.signature}|test:paired-permutation"
         return TextComparison(first, self.summarise(b, unit), *main, differences, intervals, p_values, signature)
 
-    def _against(self, text: str, outputs: Iterable[str]) -> Iterator[tuple[str, tuple[Glosses, Glosses, Errors, Any]]]:
+    def _sentence_statistics(
+        self, text: str, outputs: Iterable[str]
+    ) -> Iterator[tuple[str, tuple[Glosses, Glosses, Errors, Any]]]:
         """A clip's counts are sacrebleu's, then its ROUGE-L and a 1."""
-        said = self._rewrite(text)
-        tokens, count = self._sacrebleu.tokens(said), self._sacrebleu.counter(said)
+        ref = self._rewrite(text)
+        tokens, count = self._sacrebleu.tokens(ref), self._sacrebleu.counter(ref)
         for output in outputs:
-            pair = tokens, self._sacrebleu.tokens(heard := self._rewrite(output))
-            yield output, (*pair, count_errors(*pair, fold_case=False), (*count(heard), rouge_l(*pair, self.rouge), 1))
+            pair = tokens, self._sacrebleu.tokens(hyp := self._rewrite(output))
+            yield output, (*pair, count_errors(*pair, fold_case=False), (*count(hyp), rouge_l(*pair, self.rouge), 1))
 
     def _from_sums(self, sums: Counts) -> Counts:
         """From [corpora, counts] to [corpora, METRICS]."""
@@ -161,7 +161,7 @@ def rouge_l(reference: Sequence[str], hypothesis: Sequence[str], form: Rouge) ->
 
 
 def nearest(queries: Sequence[Sequence[str]], keys: Sequence[Sequence[str]]) -> list[int]:
-    """For each query, the key that shares most with it in order, for their lengths."""
+    """For each query, the index of the key with the longest common subsequence, normalised by their lengths."""
     numbers: dict[str, int] = {}
     asked, known = (
         ["".join(chr(numbers.setdefault(word, len(numbers))) for word in each) for each in side]
@@ -185,8 +185,8 @@ def tokeniser_for(samples: Sequence[Sample]) -> Tokenize:
     return next((name for name, count in shares.items() if 2 * count > letters), "13a")
 
 
-def _pooled(groups: Sequence[Hashable], *systems: Sequence[Result]) -> Counts:
-    return pooled(groups, *np.concatenate([[each.counts for each in results] for results in systems], 1).T)
+def _group_sums(groups: Sequence[Hashable], *systems: Sequence[Result]) -> Counts:
+    return group_sums(groups, *np.concatenate([[each.counts for each in results] for results in systems], 1).T)
 
 
 def _intervals(scores: Counts, unit: Unit, groups: int) -> dict[str, Interval]:

@@ -1,4 +1,4 @@
-"""How far a corpus score can be trusted. Clips aren't independent, so whole groups of them are resampled."""
+"""Bootstrap confidence intervals and permutation tests. Clips aren't independent, so whole groups are resampled."""
 
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -11,7 +11,7 @@ _AT_ONCE = 2_000_000  # numbers drawn at a time, which bounds memory
 Counts = NDArray[np.float64]
 
 
-def pooled(groups: Sequence[Hashable], *columns: Sequence[float] | Counts) -> Counts:
+def group_sums(groups: Sequence[Hashable], *columns: Sequence[float] | Counts) -> Counts:
     """[groups, columns]: each column of per-clip counts, summed within groups.
 
     Rows are sorted, so that the order of the clips can't change what a seed draws.
@@ -22,7 +22,7 @@ def pooled(groups: Sequence[Hashable], *columns: Sequence[float] | Counts) -> Co
     return sums[np.lexsort(sums.T)]
 
 
-def resampled(counts: Counts) -> Counts:
+def bootstrap_sums(counts: Counts) -> Counts:
     """[RESAMPLES, columns]: the sums of bootstrap samples of the rows."""
     rng = np.random.default_rng(0)
     # Equal rows are interchangeable, and drawing how often each kind comes up is far quicker.
@@ -32,8 +32,8 @@ def resampled(counts: Counts) -> Counts:
     )
 
 
-def swapped(counts: Counts) -> Counts:
-    """[RESAMPLES, columns]: the sums when each row's two halves, which are two systems, may trade places."""
+def permutation_sums(counts: Counts) -> Counts:
+    """[RESAMPLES, columns]: the sums when each row's two halves, one for each system, are swapped at random."""
     rng = np.random.default_rng(0)
     change = np.roll(counts, counts.shape[1] // 2, axis=1) - counts
     return np.concatenate(
@@ -43,13 +43,13 @@ def swapped(counts: Counts) -> Counts:
 
 def ratio_interval(counts: Counts) -> tuple[float, float]:
     """The 95% percentile-bootstrap interval of 100 times the first column's sum over the second's."""
-    sums = resampled(counts)
+    sums = bootstrap_sums(counts)
     low, high = np.percentile(100 * sums[:, 0] / np.maximum(sums[:, 1], 1), [2.5, 97.5])
     return float(low), float(high)
 
 
 def paired_p_value(differences: Counts) -> float:
-    """Two-sided: how often the total is as far from 0 when each group's two systems may trade places."""
+    """A two-sided paired permutation test, which flips the sign of each group's difference at random."""
     rng = np.random.default_rng(0)
     sizes, copies = np.unique(np.abs(differences), return_counts=True)
     trials = 5 * RESAMPLES

@@ -36,11 +36,11 @@ class Errors(NamedTuple):
 
 def align_words(reference: Sequence[str], hypothesis: Sequence[str], fold_case: bool = True) -> list[Edit]:
     """WER ignores ASCII case, as sclite does. Text scores don't."""
-    said, heard = (list(map(folded, side) if fold_case else side) for side in (reference, hypothesis))
-    cost = [[column * _INSERTION for column in range(len(heard) + 1)]]
-    for word in said:
+    ref, hyp = (list(map(folded, side) if fold_case else side) for side in (reference, hypothesis))
+    cost = [[column * _INSERTION for column in range(len(hyp) + 1)]]
+    for word in ref:
         above, row = cost[-1], [cost[-1][0] + _DELETION]
-        for at, other in enumerate(heard):
+        for at, other in enumerate(hyp):
             row.append(
                 min(
                     above[at] + _SUBSTITUTION * (word != other),
@@ -51,11 +51,11 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str], fold_case: 
         cost.append(row)
     # Ties go to a match or substitution, then an insertion, then a deletion, tracing back from the end.
     edits = []
-    i, j = len(said), len(heard)
+    i, j = len(ref), len(hyp)
     while i or j:
-        if i and j and cost[i][j] == cost[i - 1][j - 1] + _SUBSTITUTION * (said[i - 1] != heard[j - 1]):
+        if i and j and cost[i][j] == cost[i - 1][j - 1] + _SUBSTITUTION * (ref[i - 1] != hyp[j - 1]):
             i, j = i - 1, j - 1
-            edits.append(Edit("match" if said[i] == heard[j] else "substitution", reference[i], hypothesis[j]))
+            edits.append(Edit("match" if ref[i] == hyp[j] else "substitution", reference[i], hypothesis[j]))
         elif j and cost[i][j] == cost[i][j - 1] + _INSERTION:
             j -= 1
             edits.append(Edit("insertion", None, hypothesis[j]))
@@ -66,15 +66,15 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str], fold_case: 
 
 
 def count_errors(reference: Sequence[str], hypothesis: Sequence[str], fold_case: bool = True) -> Errors:
-    said, heard = _differing(reference, hypothesis)
-    if not (said and heard):
-        return Errors(0, len(said), len(heard), len(reference))
-    kinds = [edit.kind for edit in align_words(said, heard, fold_case)]
+    ref, hyp = _differing(reference, hypothesis)
+    if not (ref and hyp):
+        return Errors(0, len(ref), len(hyp), len(reference))
+    kinds = [edit.kind for edit in align_words(ref, hyp, fold_case)]
     return Errors(kinds.count("substitution"), kinds.count("deletion"), kinds.count("insertion"), len(reference))
 
 
 def _differing(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """Both without the start and the end that they share, which take time to align and change no count."""
+    """Both without their common prefix and suffix, which take time to align and change no count."""
     shorter = min(len(reference), len(hypothesis))
     head = tail = 0
     while head < shorter and reference[head] == hypothesis[head]:

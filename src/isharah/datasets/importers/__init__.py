@@ -78,9 +78,9 @@ def import_dataset(
     attach_videos(labels, labels.media_root)
     labels.language = language or labels.language
     with atomic(out) as draft:
-        _write(labels, [Path(path) for path in poses], draft)
+        written = _write(labels, [Path(path) for path in poses], draft)
         raise_all(origin, labels.problems)
-        carry_over(out, Dataset(draft))
+        carry_over(out, written)
     dataset = Dataset(out)
     bare = [each.id for each in dataset.samples.values() if not each.video and each.id not in dataset.keypoints]
     if 0 < len(bare) < len(dataset):
@@ -96,10 +96,11 @@ def _check_labelled(origin: Path, source: Source) -> None:
         log.warning(f"{origin}: no clip has glosses or text. {source.label_hint}")
 
 
-def _write(source: Source, pickles: Sequence[Path], folder: Path) -> None:
+def _write(source: Source, pickles: Sequence[Path], folder: Path) -> Dataset:
     dataset = Dataset.create(folder, list(source.samples.values()), source.language)
     dataset.add_protocols({name: replace(each, imported=True) for name, each in source.protocols.items()})
     dataset.keypoints.add(read_poses(source, pickles))
+    return dataset
 
 
 def _read(path: Path, media: Path | None, options: timelines.Options) -> Source:

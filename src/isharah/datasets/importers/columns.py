@@ -26,8 +26,8 @@ _LAST_RESORT = re.compile(r"(sign|word|class)(e?s|-?name)?|target")  # glosses o
 def chosen_columns(stated: Columns) -> Columns:
     """What the user asked for, in a table's spelling."""
     columns = {clean(own).lower(): clean(name).lower() for own, name in stated.items()}
-    if strangers := columns.keys() - OWN_COLUMNS:
-        raise unknown("column", min(strangers), sorted(OWN_COLUMNS))
+    if unknown_names := columns.keys() - OWN_COLUMNS:
+        raise unknown("column", min(unknown_names), sorted(OWN_COLUMNS))
     return columns
 
 

@@ -5,12 +5,14 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
-from isharah.core.stored import read_stored
+from isharah.core.stored import read_stored, write_stored
 from isharah.datasets.dataset import Dataset, Protocol
 from isharah.datasets.importers import isharah
-from isharah.datasets.protocols import broken_promise
+from isharah.datasets.protocols import split_overlap
 
 
 def carry_over(old: Path, new: Dataset) -> None:
@@ -29,7 +31,17 @@ def carry_over(old: Path, new: Dataset) -> None:
         _copy(path, new.path / "protocols" / name)
     for name in new.protocols:
         if name.casefold() not in imported and (misfit := _misfit(new, name)):
+            _mark_as_split(new.path / "protocols" / f"{name}.json")
             log.warning(f"The protocol '{name}' was kept, but {misfit}. Make it again with `isharah split --force`.")
+
+
+def _mark_as_split(path: Path) -> None:
+    """So that `sound_protocol` checks it. An older protocol doesn't say what made it, but no import made a kept one."""
+    with suppress(InputError):
+        protocol = read_stored(path, Protocol)
+        if protocol.imported is None:
+            path.unlink()  # it may be a link to the user's own file
+            write_stored(path, replace(protocol, imported=False), indent=-1)
 
 
 def _copy(path: Path, to: Path) -> None:
@@ -59,7 +71,7 @@ def _misfit(dataset: Dataset, name: str) -> str | None:
         protocol = dataset.protocol(name)
     except InputError:
         return "it no longer fits the clips, and can't be used"
-    if kind := broken_promise(dataset, protocol):
+    if kind := split_overlap(dataset, protocol):
         return f"its splits now share a {kind}"
     listed = {each for ids in protocol.splits.values() for each in ids}
     unlisted = [each for each in dataset.samples if each not in listed]

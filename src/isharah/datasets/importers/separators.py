@@ -13,13 +13,13 @@ _LIST = re.compile(rf"\[ ?(?:(?:{_QUOTED}),? ?)+\]")  # as pandas writes a list 
 
 
 def one_gloss(words: str) -> str:
-    """Spaces part glosses in every file that we write, so a gloss of several words joins them with '_'."""
+    """Spaces separate glosses in every file that we write, so a gloss of several words joins them with '_'."""
     return "_".join(words.split())
 
 
 def split_label(label: str, separator: str) -> Glosses:
-    pieces = ["".join(each) for each in re.findall(_QUOTED, label)] if _LIST.fullmatch(label) else None
-    return tuple(filter(None, map(one_gloss, pieces or label.split(separator))))
+    glosses = ["".join(each) for each in re.findall(_QUOTED, label)] if _LIST.fullmatch(label) else None
+    return tuple(filter(None, map(one_gloss, glosses or label.split(separator))))
 
 
 def find_separator(labels: Collection[str], source: object) -> str:
@@ -30,7 +30,7 @@ def find_separator(labels: Collection[str], source: object) -> str:
     if 2 * counts[mark] < len(distinct) or not counts[mark]:
         return " "
     example = next(label for label in distinct if mark in label)
-    spaced = sum(any(" " in piece.strip() for piece in label.split(mark)) for label in distinct)
+    spaced = sum(any(" " in gloss.strip() for gloss in label.split(mark)) for label in distinct)
     if counts[mark] > 1 and 2 * spaced < counts[mark]:
         log.warning(
             f"{source}: taking '{mark}' to separate glosses, as in '{example}'. "

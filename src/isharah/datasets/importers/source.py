@@ -1,4 +1,4 @@
-"""What every importer hands over."""
+"""What every importer returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -64,7 +64,7 @@ def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Lab
     annotations: list[list[str]] = [[] for _ in clips]
     are_timed = path.suffix.lower() == ".eaf" and not {clip_tier, f"{clip_tier}/gloss"} & set(roles.gloss)
     for column, labels in (("gloss", glosses), ("text", spans[roles.text or ""])):
-        within, outside = _share_out([span for span in labels if span.label], clips)
+        within, outside = _assign_to_clips([span for span in labels if span.label], clips)
         for row, own in zip(rows, within, strict=True):
             row |= {column: " ".join(own)} if own else {}
         if column == "gloss" and are_timed:
@@ -89,11 +89,11 @@ def merge_hands(hands: Iterable[Sequence[Span]]) -> list[Span]:
         for span in merged:
             unpaired[span.label].append(span)
         for span in hand:
-            twin = next(
+            other_hand = next(
                 (each for each in unpaired[span.label] if each.start < span.end and span.start < each.end), None
             )
-            if twin:
-                unpaired[span.label].remove(twin)
+            if other_hand:
+                unpaired[span.label].remove(other_hand)
             elif span.label:
                 merged.append(span)
     return sorted(merged, key=lambda span: span.start)
@@ -123,7 +123,7 @@ def _as_sentence(clip: Span, known: Labels) -> dict[str, str]:
     return {**known.get(clip.label, {}), "sentence": clip.label, **own} if clip.label else own
 
 
-def _share_out(spans: Sequence[Span], clips: Sequence[Span]) -> tuple[list[list[str]], list[str]]:
+def _assign_to_clips(spans: Sequence[Span], clips: Sequence[Span]) -> tuple[list[list[str]], list[str]]:
     """The labels in each clip, and those in none. A span goes to the clip that holds its middle and fits it best."""
     starts, ends = np.minimum([(clip.start, clip.end) for clip in clips], _NEVER).T
     within: list[list[str]] = [[] for _ in clips]

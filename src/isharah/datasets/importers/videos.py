@@ -43,8 +43,8 @@ def attach_videos(source: Source, root: Path | None) -> None:
                 if (media.start, media.end) != (None, None):  # which also cut any keypoints of this video
                     media = source.media[sample.id] = _from_first_frame(media, Path(video.path))
                 is_frames = video.member is not None or Path(video.path).is_dir()
-                pointer = replace(video, start=media.start, end=media.end, fps=source.fps if is_frames else None)
-                source.samples[sample.id] = replace(sample, video=probe(pointer))
+                segment = replace(video, start=media.start, end=media.end, fps=source.fps if is_frames else None)
+                source.samples[sample.id] = replace(sample, video=probe(segment))
         except InputError as error:
             source.problems.append(f"{media.where}: {error}")
     if not source.problems and not any(sample.video for sample in source.samples.values()):

@@ -1,4 +1,4 @@
-"""Following one person's body and face from frame to frame."""
+"""Tracking one person's body and face landmarks from frame to frame."""
 
 import math
 
@@ -6,25 +6,25 @@ import numpy as np
 
 from isharah.media.pictures import Pixels
 from isharah.media.tracker import geometry
-from isharah.media.tracker.geometry import Points, Square, distance
-from isharah.media.tracker.networks import Body, Networks, Person
+from isharah.media.tracker.geometry import Points, Roi, distance
+from isharah.media.tracker.networks import Body, Networks, PersonDetection
 
 # Seconds, each just short of a whole number of frames at the usual rates.
 _BODY_INTERVAL = 0.095
-_CENSUS_INTERVAL = 0.99  # between looks at who is in the picture
-_MEMORY = 2.5  # for which someone who isn't detected again is still believed in
+_DETECTION_INTERVAL = 0.99  # between runs of the person detector
+_MAX_AGE = 2.5  # that a track or a bystander is kept without a new detection
 
-_CLEAR_SCORE = 0.8  # hands and bent arms can pass for a person at up to about this
+_CLEAR_SCORE = 0.8  # false detections on hands and bent arms score up to about this
 _BYSTANDER_SCORE = 0.6
-_LEAP = 0.5  # shoulder widths that the head or a shoulder may move between two measurements
+_MAX_JUMP = 0.5  # shoulder widths that the head or a shoulder may move between two measurements
 
-# One Euro filter settings as in Holistic: the body's points follow quickly, its square slowly.
-_RESTING_CUTOFF = np.array([0.05] * 33 + [0.01] * 2)[:, None]  # Hz
-_CUTOFF_PER_SPEED = np.array([80.0] * 33 + [10.0] * 2)[:, None]
+# One Euro filter settings as in Holistic: light smoothing for the 33 landmarks, heavy for the 2 that give the ROI.
+_MIN_CUTOFF = np.array([0.05] * 33 + [0.01] * 2)[:, None]  # Hz
+_BETA = np.array([80.0] * 33 + [10.0] * 2)[:, None]
 
 
-class Signer:
-    """The body is the costliest part and the slowest to move, so it is measured only when due or asked."""
+class BodyTracker:
+    """The body network costs most and the body moves least, so it runs at intervals or when the hands need it."""
 
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
@@ -33,7 +33,7 @@ class Signer:
         self._searched_at = self._bystanders_at = self._confirmed_at = -math.inf
         self._absent_since: float | None = None
         self._head: Points | None = None  # where the signer was last seen
-        self.bystanders: list[Person] = []
+        self.bystanders: list[PersonDetection] = []
         self._speed: Points = np.zeros((35, 2))
         self._mesh: Points | None = None
 
@@ -46,17 +46,17 @@ class Signer:
             return
         previous, elapsed, self.measured_at = self.body, time - self.measured_at, time
         if previous:
-            square = geometry.body_square(*previous.points[33:])
-            found = self._networks.body(pixels, square)
-            # Once the signer is gone, the network can draw a body on whatever is left. The search below decides.
-            if found and _has_leapt(previous, found, square.size):
+            roi = geometry.body_roi(*previous.points[33:])
+            found = self._networks.body(pixels, roi)
+            # Once the signer has left, the network can fit landmarks to the background. The detector decides below.
+            if found and _has_jumped(previous, found, roi.size):
                 found = None
-            self.body = found and self._smooth(previous, found, elapsed, square.size)
+            self.body = found and self._smooth(previous, found, elapsed, roi.size)
         if self.body is None and self._absent_since is None:
             self._absent_since = time
-        # The longer nobody has been there, the less often it pays to look.
+        # The detector backs off while the frame stays empty.
         absence = math.inf if self._absent_since is None else time - self._absent_since
-        if time - self._searched_at >= min(_CENSUS_INTERVAL, absence / 2):
+        if time - self._searched_at >= min(_DETECTION_INTERVAL, absence / 2):
             self._search(pixels, time)
         if self.body:
             self._head, self._absent_since = self.body.points[0], None
@@ -67,30 +67,30 @@ class Signer:
         if self.body is None:
             return None
         if mesh is not None:
-            square = geometry.face_square(mesh, mesh[33], mesh[263], 1.5)
-            if distance(square.centre, self.body.points[0]) < 0.5 * square.size:
-                self._mesh = self._networks.face(pixels, square)
+            roi = geometry.face_roi(mesh, mesh[33], mesh[263], 1.5)
+            if distance(roi.centre, self.body.points[0]) < 0.5 * roi.size:
+                self._mesh = self._networks.face(pixels, roi)
         if self._mesh is None:
             mesh = self._rough_face(pixels, self.body)
-            if mesh is not None:  # once more, from the exact square that the rough mesh gives
-                self._mesh = self._networks.face(pixels, geometry.face_square(mesh, mesh[33], mesh[263], 1.5))
+            if mesh is not None:  # a second pass, on the tighter ROI that the first mesh gives
+                self._mesh = self._networks.face(pixels, geometry.face_roi(mesh, mesh[33], mesh[263], 1.5))
         return self._mesh
 
     def _rough_face(self, pixels: Pixels, body: Body) -> Points | None:
         head = body.points[:11]
-        return self._networks.face(pixels, geometry.face_square(head, head[5], head[2], 2.0))
+        return self._networks.face(pixels, geometry.face_roi(head, head[5], head[2], 2.0))
 
     def _search(self, pixels: Pixels, time: float) -> None:
-        """Find the signer if there is none, and note everyone else so as never to switch to them."""
+        """Detect the signer if none is tracked, and record bystanders to prevent identity switches."""
         self._searched_at = time
         people = self._networks.people(pixels)
-        if time - self._bystanders_at > _MEMORY:
+        if time - self._bystanders_at > _MAX_AGE:
             self.bystanders = []
         if self.body is None:
             candidates = [person for person in people if not self._is_bystander(person)]
-            for person in sorted(candidates, key=lambda person: self._remoteness(person.face, pixels))[:2]:
+            for person in sorted(candidates, key=lambda person: self._selection_cost(person.face, pixels))[:2]:
                 body = self._networks.body(pixels, person.body)
-                if body and self._is_real(pixels, person, body):
+                if body and self._is_true_positive(pixels, person, body):
                     self.body, self._speed, self._confirmed_at = body, np.zeros((35, 2)), time
                     break
         if self.body is None:
@@ -98,8 +98,8 @@ class Signer:
         else:
             nose = self.body.points[0]
             others = [person for person in people if distance(person.face.centre, nose) > person.face.size]
-            if len(others) == len(people) and self._mesh is None:  # no sign that this body is anyone's
-                if time - self._confirmed_at > _MEMORY:  # its network will follow anything once started
+            if len(others) == len(people) and self._mesh is None:  # no detection or face confirms it
+                if time - self._confirmed_at > _MAX_AGE:  # the landmark network can drift on anything
                     self.body = None
                 return
             self._confirmed_at = time
@@ -107,8 +107,8 @@ class Signer:
         if others:
             self.bystanders, self._bystanders_at = others, time
 
-    def _is_real(self, pixels: Pixels, person: Person, body: Body) -> bool:
-        """A face can't be required, as signers may wear a niqab. Without one, the rest has to fit."""
+    def _is_true_positive(self, pixels: Pixels, person: PersonDetection, body: Body) -> bool:
+        """A face can't be required, as signers may wear a niqab. Without one, the pose must be plausible."""
         if self._rough_face(pixels, body) is not None:
             return True
         nose, left, right = body.points[[0, 11, 12]]
@@ -124,30 +124,30 @@ class Signer:
             for hand in hands[:1]
         )
 
-    def _is_bystander(self, person: Person) -> bool:
+    def _is_bystander(self, person: PersonDetection) -> bool:
         at = person.face.centre
         return self._head is not None and any(
             distance(at, other.face.centre) < distance(at, self._head) for other in self.bystanders
         )
 
-    def _remoteness(self, face: Square, pixels: Pixels) -> float:
-        """Least for whoever is where the signer was, or at first for someone large and central."""
+    def _selection_cost(self, face: Roi, pixels: Pixels) -> float:
+        """Lowest for the face nearest to the signer's last position or, at first, for a large and central one."""
         if self._head is not None:
             return distance(face.centre, self._head)
         return float(1 + abs(face.centre[0] / pixels.shape[1] - 0.5)) / face.size
 
     def _smooth(self, previous: Body, found: Body, elapsed: float, size: float) -> Body:
         step = found.points - previous.points
-        self._speed += _gain(np.array(1.0), elapsed) * (step / size / elapsed - self._speed)
-        gain = _gain(_RESTING_CUTOFF + _CUTOFF_PER_SPEED * abs(self._speed), elapsed)
+        self._speed += _smoothing_factor(np.array(1.0), elapsed) * (step / size / elapsed - self._speed)
+        gain = _smoothing_factor(_MIN_CUTOFF + _BETA * abs(self._speed), elapsed)
         return found._replace(points=previous.points + gain * step)
 
 
-def _has_leapt(before: Body, now: Body, square_size: float) -> bool:
-    width = max(distance(*before.points[11:13]), 0.1 * square_size)  # shoulders seen from the side have none
-    return max(distance(before.points[at], now.points[at]) for at in (0, 11, 12)) > _LEAP * width
+def _has_jumped(before: Body, now: Body, roi_size: float) -> bool:
+    width = max(distance(*before.points[11:13]), 0.1 * roi_size)  # a floor, for a person in profile
+    return max(distance(before.points[at], now.points[at]) for at in (0, 11, 12)) > _MAX_JUMP * width
 
 
-def _gain(cutoff: Points, elapsed: float) -> Points:
-    """The share of a step that a low-pass filter at `cutoff` Hz lets through."""
+def _smoothing_factor(cutoff: Points, elapsed: float) -> Points:
+    """The alpha of a first-order low-pass filter with a cutoff of `cutoff` Hz."""
     return 1 / (1 + 1 / (2 * math.pi * cutoff * elapsed))

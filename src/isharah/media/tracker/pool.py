@@ -1,4 +1,4 @@
-"""The one way from video to keypoints: trackers that are kept for reuse, on one core or on all."""
+"""Keypoint extraction with a pool of reusable trackers, on one core or on all."""
 
 import warnings
 from collections import defaultdict
@@ -14,12 +14,12 @@ from isharah.core.log import progress, track
 from isharah.core.records import Video
 from isharah.media.tracker import Tracker
 from isharah.media.tracker.weights import fetch_weights
-from isharah.media.tracks import Track, Trail, joined
-from isharah.media.video import pieces_of, probe, rate_and_size
+from isharah.media.tracks import RawTrack, Track, stitched
+from isharah.media.video import probe, rate_and_size, segments_of
 from isharah.media.writer import write_preview
 
-_SHORTEST_PIECE = 15  # seconds; a shorter one isn't worth starting a process for
-_LEAD_IN = 1  # seconds that a piece shares with the one before, in which its tracker settles
+_SHORTEST_SEGMENT = 15  # seconds; a shorter one isn't worth starting a process for
+_OVERLAP = 1  # seconds that a segment shares with the one before, to warm its tracker up
 
 
 _idle: defaultdict[Path | None, list[Tracker]] = defaultdict(list)  # by weights
@@ -58,34 +58,34 @@ def _track(name: str, video: Video, weights: Path, preview: Path | None, alone: 
 
 
 def _track_on_all_cores(video: Video, weights: Path) -> Track:
-    """If the pieces might follow different people, it is tracked again from end to end."""
+    """Track segments in parallel. If they may have tracked different people, track the whole video in one pass."""
     frames, (fps, size) = probe(video).frames or 1, rate_and_size(video)
-    count = min(own_cores(), int(frames / fps / _SHORTEST_PIECE)) if fps else 1
-    if count > 1 and (trail := joined(_follow_pieces(pieces_of(video, count, _LEAD_IN), weights, frames / count))):
-        return trail.as_track(fps, size)
+    count = min(own_cores(), int(frames / fps / _SHORTEST_SEGMENT)) if fps else 1
+    if count > 1 and (raw := stitched(_track_segments(segments_of(video, count, _OVERLAP), weights, frames / count))):
+        return raw.as_track(fps, size)
     with progress("Extracting") as update:
         return track_video(video, weights, lambda done: update(done / frames, ""))
 
 
-def _follow_pieces(pieces: list[Video], weights: Path, frames_each: float) -> list[Trail]:
-    """The first is followed in this process, and its progress stands for all."""
-    jobs = (delayed(_follow)(piece, weights) for piece in pieces[1:])
-    others = Parallel(len(pieces), return_as="generator", batch_size=1)(jobs)
+def _track_segments(segments: list[Video], weights: Path, frames_each: float) -> list[RawTrack]:
+    """The first is tracked in this process, and the progress bar shows only that one."""
+    jobs = (delayed(_raw_track)(segment, weights) for segment in segments[1:])
+    others = Parallel(len(segments), return_as="generator", batch_size=1)(jobs)
     with warnings.catch_warnings(), closing(others), progress("Extracting") as update:
         warnings.filterwarnings("ignore", module="joblib")  # that an error here has cancelled the others
-        trails = [_follow(pieces[0], weights, lambda done: update(done / frames_each, "")), *others]
-    offsets = [(piece.start or 0) - (pieces[0].start or 0) for piece in pieces]
-    return [trail._replace(times=trail.times + offset) for trail, offset in zip(trails, offsets, strict=True)]
+        raw_tracks = [_raw_track(segments[0], weights, lambda done: update(done / frames_each, "")), *others]
+    offsets = [(segment.start or 0) - (segments[0].start or 0) for segment in segments]
+    return [raw._replace(times=raw.times + offset) for raw, offset in zip(raw_tracks, offsets, strict=True)]
 
 
-def _follow(video: Video, weights: Path, on_frame: Callable[[int], object] = int) -> Trail:
+def _raw_track(video: Video, weights: Path, on_frame: Callable[[int], object] = int) -> RawTrack:
     with _borrowed(weights) as tracker:
-        return tracker.follow(video, on_frame)
+        return tracker.raw_track(video, on_frame)
 
 
 @contextmanager
 def _borrowed(weights: Path | None) -> Iterator[Tracker]:
-    """A tracker remembers the frames so far, so it serves one thread at a time."""
+    """A tracker is stateful, so it serves one thread at a time."""
     try:
         tracker = _idle[weights].pop()
     except IndexError:

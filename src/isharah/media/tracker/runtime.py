@@ -1,4 +1,4 @@
-"""Running a .tflite network on one thread of OpenVINO, which is imported so that it reports nothing."""
+"""Running a .tflite network on one thread of OpenVINO, which is imported with its telemetry disabled."""
 
 import sys
 from pathlib import Path
@@ -18,7 +18,7 @@ finally:
     if sys.modules.get(_CONVERTER) is None:
         del sys.modules[_CONVERTER]
 
-# A MobileNet block, from the layer that narrows its channels back to the one that widened them.
+# A MobileNet inverted residual block, from its projection layer back to its expansion layer.
 _BLOCK = ["Convolution", "Clamp", "Add", "GroupConvolution", "Clamp", "Add", "Convolution"]
 _DEAD_WEIGHT = 1e-5
 
@@ -58,7 +58,7 @@ class Network:
 
 
 def _drop_dead_channels(model: "openvino.Model") -> None:
-    """Leave out the channels that nothing reads. Over half of the hand network's widest ones are such."""
+    """Prune expansion channels whose projection weights are about 0. Over half of the hand network's widest are."""
     for last in model.get_ordered_ops():
         block = [last]
         while len(block) < len(_BLOCK) and block[-1].get_input_size():
