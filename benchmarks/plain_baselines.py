@@ -1,6 +1,6 @@
 """The seven video recognisers as their formulas read, and as their releases run them.
 
-Clips are padded [clips, channels, frames, height, width] and channels come first. Filler is encoded
+Clips are padded [clips, channels, frames, height, width] and channels come first. Padding is encoded
 where the releases encode it, and correlation maps are whole. The weights are those of one of our
 networks, so this is both the peer in `video_speed.py` and the oracle in the tests.
 """
@@ -97,15 +97,15 @@ def multi_scale(module, x):
 
 
 def lift(module, x):
-    def guess(part, x):
+    def lifting_step(part, x):
         return conv1(part.pointwise, conv1(part.depthwise, x).relu()).tanh()
 
     def weigh(part, x):
         return x * (0.5 + F.instance_norm(conv1(part.conv, x), weight=part.norm.weight, bias=part.norm.bias).sigmoid())
 
     even, odd = x[..., 0::2], x[..., 1::2]
-    detail = odd - guess(module.predict, even)
-    coarse = even + guess(module.update, detail)
+    detail = odd - lifting_step(module.predict, even)
+    coarse = even + lifting_step(module.update, detail)
     return weigh(module.weigh_coarse, coarse) + weigh(module.weigh_detail, detail), (
         coarse - odd
     ).norm() + detail.norm()
@@ -119,7 +119,7 @@ class PlainRecogniser(nn.Module):
             weight.data = weight.data.contiguous()
         self.heads = [
             (1.0, network.head, slice(None)),
-            *((side.weight, side.head, side.channels) for side in network.sides),
+            *((aux.weight, aux.head, aux.channels) for aux in network.auxiliary),
         ]
         self.lstms = nn.ModuleList()
         for _, head, _ in self.heads:
@@ -179,7 +179,7 @@ class PlainRecogniser(nn.Module):
         encoder = self.network.encoder
         if isinstance(encoder, SlowFast):
             return slowfast(encoder, video.transpose(1, 2).contiguous())
-        if isinstance(encoder, Swin) or not encoder.sees_neighbours:
+        if isinstance(encoder, Swin) or not encoder.is_temporal:
             frames = torch.cat([clip[:length] for clip, length in zip(video, valid, strict=True)])
             return pad_sequence(encoder.backbone(frames).split(valid), batch_first=True).mT
         return gated_resnet(encoder, video.transpose(1, 2).contiguous())

@@ -71,7 +71,7 @@ def test_each_clip_of_a_batch_gets_what_the_formulas_give_it_alone(network, monk
     monkeypatch.setitem(gates._MAP_VALUES, "cpu", 50_000)  # several chunks
     plain, encoder = PlainRecogniser(network).eval(), network.encoder
     clips, labels = [clip(9), clip(14)], Labels(torch.tensor([1, 2]), [2])
-    scaled = [(each.permute(0, 3, 1, 2) - encoder.pixel_mean) / encoder.pixel_deviation for each in clips]
+    scaled = [(each.permute(0, 3, 1, 2) - encoder.pixel_mean) / encoder.pixel_std for each in clips]
     with torch.no_grad():
         together = network(*batch(*clips))
         for at, frames in enumerate(scaled):
@@ -88,7 +88,9 @@ def test_every_parameter_gets_a_gradient_and_is_in_the_optimiser(network):
         output = network.train()(*batch(clip(8), clip(5)))
     network.loss(output, Labels(torch.tensor([1, 2, 3]), [2, 1])).backward()
     idle = [
-        name for name, weight in network.named_parameters() if weight.grad is None or not weight.grad.isfinite().all()
+        name
+        for name, weight in network.named_parameters()
+        if weight.grad is None or not (weight.grad.any() and weight.grad.isfinite().all())
     ]
     (optimiser,) = build_optimisers(network, network.settings, torch.float32)
     assert (idle, len(optimiser.param_groups[0]["params"])) == ([], len(list(network.parameters())))

@@ -1,4 +1,4 @@
-"""What every keypoint preset must do, and what `pose` promises beyond that."""
+"""What every preset must do, what every keypoint preset must, and what `pose` promises beyond that."""
 
 import numpy as np
 import pytest
@@ -7,11 +7,14 @@ import torch
 from isharah.core.keypoints import Layout, Part
 from isharah.core.layouts import HANDS42, ISHARAH86, LAYOUTS
 from isharah.inference.inputs import pad
-from isharah.models.base import Labels
+from isharah.models.base import Labels, Translator
 from isharah.models.keypoints.hands import repair_hands
 from isharah.models.preset import Dimensions, Task
 from isharah.models.registry import PRESETS
-from isharah.models.settings import DataSize
+from isharah.models.settings import DataSize, VideoSettings
+from isharah.models.tokenisers.subwords import SubwordTokeniser
+from isharah.models.tokenisers.words import WordTokeniser
+from isharah.models.video.encoders import FrameEncoder
 from isharah.training.keypoint_augment import KeypointAugmentation
 from isharah.training.optimiser import Muon, build_optimisers
 
@@ -42,6 +45,61 @@ def scores(network, clip):
         return network(*pad([np.asarray(clip, "f4")])).log_probs[0]
 
 
+def tokeniser_of(kind, size):
+    if kind in (None, "words"):
+        return kind and WordTokeniser(list(map(str, range(size))), ())
+    if kind == "mbart":
+        return SubwordTokeniser(SubwordTokeniser.placeholder().config, None, list(range(size)), 3)
+    from transformers import AutoConfig
+
+    try:
+        return SubwordTokeniser(AutoConfig.from_pretrained(kind), None, list(range(size)), None)
+    except OSError:
+        pytest.skip(f"needs {kind} from the Hugging Face hub")
+
+
+TOKENISERS = {None: [None], WordTokeniser: ["words"], SubwordTokeniser: ["mbart", "google-t5/t5-small"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [(name, kind) for name, preset in PRESETS.items() for kind in TOKENISERS[preset.tokeniser]]
+)
+def test_a_preset_declares_what_it_builds(name, kind):
+    preset = PRESETS[name]
+    settings, task = preset.settings(SIZE), preset.task
+
+    def sized(glosses, tokens):
+        layout = ISHARAH86 if task.reads == "keypoints" else None
+        dimensions = Dimensions(glosses, layout, tokeniser_of(kind, tokens))
+        with torch.device("cpu" if name in ("pose", "pose-to-text") else "meta"):
+            return preset.build(settings, dimensions)
+
+    network = sized("ABCD", 37)
+    weights = network.state_dict(keep_vars=True)
+
+    def resized_in(other):
+        return {key for key, weight in other.state_dict().items() if weight.shape != weights[key].shape}
+
+    def names_of(listed, rows):
+        assert set(map(id, listed)) <= set(map(id, weights.values()))
+        assert all(weight.squeeze(0).shape[0] == rows for weight in listed)
+        return {key for key, weight in weights.items() if any(weight is each for each in listed)}
+
+    by_class = resized_in(sized("ABCDEF", 37))
+    assert names_of(network.class_weights(), 5) == by_class
+    assert task.writes_glosses == bool(by_class)
+    assert task.writes_text == isinstance(network, Translator) == (kind is not None) == ("text" in preset.needs)
+    if task.writes_text:
+        assert names_of(network.token_weights(), 37) == resized_in(sized("ABCD", 41)) != set()
+    reads = {
+        "keypoints": bool(getattr(network, "points", None)),
+        "video": any(isinstance(module, FrameEncoder) for module in network.modules()),
+        "glosses": all(stage.reads == "glosses" for stage in settings.stages()),
+    }
+    assert [source for source, is_read in reads.items() if is_read] == [task.reads]
+    assert isinstance(settings, VideoSettings) == reads["video"]
+
+
 @pytest.mark.parametrize("name", KEYPOINT_PRESETS)
 @pytest.mark.parametrize("layout", [*LAYOUTS.values(), *OWN_LAYOUTS], ids=lambda layout: layout.name)
 def test_a_clip_does_not_depend_on_its_batch(name, layout):
@@ -60,7 +118,8 @@ def test_every_parameter_learns(name):
     keypoints, lengths = pad([random_clip(48, ISHARAH86), np.full((40, 86, 2), np.nan, "f4")])
     output = network.train()(KeypointAugmentation(ISHARAH86, settings)(keypoints), lengths)
     network.loss(output, Labels(torch.tensor([1, 1, 2]), [2, 1])).backward()
-    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+    gradients = {key: weight.grad for key, weight in network.named_parameters()}
+    assert [key for key, grad in gradients.items() if grad is None or not (grad.any() and grad.isfinite().all())] == []
     held = [
         weight
         for each in build_optimisers(network, settings, torch.float32)

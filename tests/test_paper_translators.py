@@ -1,6 +1,7 @@
 """`mmtlb` and `gfslt-vlp`, on a small mBART that has a real multilingual vocabulary."""
 
 import json
+import shutil
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +17,7 @@ from isharah.models.registry import PRESETS
 from isharah.models.tokenisers.subwords import SubwordTokeniser
 from isharah.models.translation import gfslt, mmtlb
 from isharah.models.translation.language_model import load_pruned
+from isharah.models.video.s3d import S3D
 from isharah.runs.tensors import read_tensors
 from isharah.training.trainer import Trainer
 
@@ -33,13 +35,13 @@ def downloaded(load, name):
 
 @pytest.fixture(scope="module")
 def mbart(tmp_path_factory):
-    """mBART's tokeniser class and language tags, over XLM-R's 250,000 pieces, which are mBART's own."""
+    """mBART's tokeniser class and language tags, over XLM-R's 250,000 tokens, which are mBART's own."""
     from transformers import AutoTokenizer, MBartConfig, MBartForConditionalGeneration, MBartTokenizer
 
-    pieces = json.loads(
+    saved = json.loads(
         downloaded(AutoTokenizer.from_pretrained, "FacebookAI/xlm-roberta-base").backend_tokenizer.to_str()
     )
-    tokenizer = MBartTokenizer(vocab=[tuple(each) for each in pieces["model"]["vocab"][:-1]])
+    tokenizer = MBartTokenizer(vocab=[tuple(each) for each in saved["model"]["vocab"][:-1]])
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
     sides = {f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in sizes.items()}
     torch.manual_seed(0)
@@ -53,7 +55,7 @@ def mbart(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def pieces(mbart):
+def tokeniser(mbart):
     return learn(mbart, TEXTS.values(), "ar")
 
 
@@ -83,11 +85,11 @@ def test_full_size_gfslt_has_the_releases_parameters(cli):
     assert counts == [4_734_272, 4_734_272 - 38_336]
 
 
-def test_pruning_leaves_any_word_spellable(pieces):
-    assert len(pieces.rows) < 2_000
-    assert [pieces.tokens[at] for at in pieces.start] == ["ar_AR"]
+def test_pruning_leaves_any_word_spellable(tokeniser):
+    assert len(tokeniser.rows) < 2_000
+    assert [tokeniser.tokens[at] for at in tokeniser.start] == ["ar_AR"]
     for text in ("مستشفى الجامعة يفتح أبوابه، 24 ساعة؟", "ضغط ظهيرة COVID"):
-        assert pieces.decode(pieces.encode(text)) == text
+        assert tokeniser.decode(tokeniser.encode(text)) == text
 
 
 def test_an_unknown_language_is_an_error_that_lists_the_tags(mbart):
@@ -102,14 +104,17 @@ def test_pruned_t5_gives_the_whole_models_logits():
 
     whole = downloaded(AutoModelForSeq2SeqLM.from_pretrained, name := "google-t5/t5-small").eval()
     source, target = "translate English to German: The house is small.", "Das Haus ist klein."
-    pieces = learn(name, [source, target], "de")
-    pruned = load_pruned(name, pieces)[0].eval()
-    ids = torch.tensor([[*pieces.encode(source), pieces.end]]), torch.tensor([pieces.start + pieces.encode(target)])
-    rows = torch.tensor(pieces.rows)
+    tokeniser = learn(name, [source, target], "de")
+    pruned = load_pruned(name, tokeniser)[0].eval()
+    ids = (
+        torch.tensor([[*tokeniser.encode(source), tokeniser.end]]),
+        torch.tensor([tokeniser.start + tokeniser.encode(target)]),
+    )
+    rows = torch.tensor(tokeniser.rows)
     with torch.no_grad():
         ours = pruned(ids[0], decoder_input_ids=ids[1]).logits
         torch.testing.assert_close(ours, whole(rows[ids[0]], decoder_input_ids=rows[ids[1]]).logits[..., rows])
-    assert pieces.decode(ours[0].argmax(1).tolist()) == target
+    assert tokeniser.decode(ours[0].argmax(1).tolist()) == target
     with pytest.raises(InputError, match="can't spell"):
         learn(name, TEXTS.values(), "ar")
 
@@ -117,14 +122,14 @@ def test_pruned_t5_gives_the_whole_models_logits():
 def test_clips_of_one_sentence_are_not_each_others_negatives():
     texts = torch.tensor([[1.0, 0], [1, 0], [0, 1]])
     same, scale = texts @ texts.T > 0, torch.tensor(10.0).log()
-    assert gfslt.matching_loss(texts, texts, same, scale) == pytest.approx(0, abs=1e-6)
-    assert gfslt.matching_loss(texts, texts, torch.eye(3) > 0, scale) > 0.4
+    assert gfslt.contrastive_loss(texts, texts, same, scale) == pytest.approx(0, abs=1e-6)
+    assert gfslt.contrastive_loss(texts, texts, torch.eye(3) > 0, scale) > 0.4
 
 
 @pytest.mark.parametrize("name", SIZES)
-def test_a_clip_does_not_depend_on_its_batch(name, pieces):
+def test_a_clip_does_not_depend_on_its_batch(name, tokeniser):
     settings = PRESETS[name].settings(None).with_changes(TINY | SIZES[name])
-    network = PRESETS[name].build(settings, Dimensions(["A", "B"], None, pieces)).eval()
+    network = PRESETS[name].build(settings, Dimensions(["A", "B"], None, tokeniser)).eval()
     pixels = torch.randint(256, (31, 32, 32, 3), dtype=torch.uint8)
     with torch.no_grad():
         together = network(PackedFrames(pixels, torch.arange(31)), torch.tensor([22, 9]))
@@ -177,3 +182,16 @@ def test_two_processes_keep_equal_weights_through_the_stages(name, mbart, videos
     weights = [name for name, _ in isharah.load_model(tmp_path / "run").network.named_parameters()]
     first, second = (read_tensors(tmp_path / f"run.{rank}") for rank in (0, 1))
     assert [name for name in weights if not torch.equal(first[name], second[name])] == []
+
+
+def test_damaged_pretrained_files_are_input_errors(mbart, tokeniser, tmp_path):
+    folder = shutil.copytree(mbart, tmp_path / "mbart")
+    (folder / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=r"(?s)Can't load the language model.*--set language_model="):
+        load_pruned(str(folder), tokeniser)
+    encoder = S3D(mmtlb.SETTINGS)
+    with pytest.raises(InputError, match=r"^\S+ is not a PyTorch or safetensors file"):
+        encoder.load_pretrained(str(folder / "model.safetensors"))
+    for source in (f"{mbart}/model.safetensors", str(tmp_path / "absent.pt")):
+        with pytest.raises(InputError, match=r"(?s)as torchvision's S3D weights.*--set pretrained=FILE"):
+            encoder.load_pretrained(source)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import isharah
 from isharah.core.text import clean
 from isharah.formats.table import read_table
-from isharah.models.tokenisers.words import END, join, pseudo_glosses, spell, stems_of
+from isharah.models.tokenisers.words import END, detokenise, pseudo_glosses, stems_of, tokenise
 from isharah.models.translation.search import beam_search, minimum_bayes_risk
 
 NOUNS = ["".join(letters) for letters in itertools.product("bdkmt", "aiu", "lrs", "ao")]
@@ -41,42 +41,44 @@ def translator(tmp_path_factory, labels):
 @given(
     st.text("abcAB -,.'؟ابيت我们ก1ً", max_size=20).map(clean), st.lists(st.text("abcAB_بيت我们", min_size=1, max_size=4))
 )
-def test_spelling_loses_nothing(text, glosses):
-    assert join(spell(text, tuple(glosses), ())) == text
+def test_tokenising_loses_nothing(text, glosses):
+    assert detokenise(tokenise(text, tuple(glosses), ())) == text
 
 
-def test_real_texts_survive_spelling(data):
+def test_real_texts_survive_tokenising(data):
     arabic = [(row["gloss"], row["text"]) for row in read_table(data / "isharah-1000/SI/train.txt").rows.values()]
     german = read_table(data / "phoenix-2014t/PHOENIX-2014-T.dev.corpus.csv", ["name"]).rows.values()
     for gloss, text in {*arabic, *((row["orth"], row["translation"]) for row in german)}:
-        assert join(spell(text, tuple(gloss.split()), ())) == text
+        assert detokenise(tokenise(text, tuple(gloss.split()), ())) == text
 
 
 def test_a_word_that_holds_a_gloss_is_spelt_with_it():
-    assert "مدرسه" in spell("ذهبت الى مدرستي", ("انا", "ذهاب", "مدرسه"), ())
-    assert "喜欢" in spell("我喜欢你", ("喜欢",), ())
+    assert "مدرسه" in tokenise("ذهبت الى مدرستي", ("انا", "ذهاب", "مدرسه"), ())
+    assert "喜欢" in tokenise("我喜欢你", ("喜欢",), ())
     assert stems_of(("NEW-YORK", "B", "O", "B", "GO")) == ["new york", "bob", "go"]
     assert pseudo_glosses([f"The {noun} is here." for noun in NOUNS])[0] == (NOUNS[0],)
 
 
 def test_a_wide_beam_finds_every_sentence_with_its_probability():
-    chances = torch.rand(3, 3, generator=torch.Generator().manual_seed(0)).softmax(1)
+    probabilities = torch.rand(3, 3, generator=torch.Generator().manual_seed(0)).softmax(1)
 
     class Markov:
-        def step(self, pieces):
-            return chances[pieces]
+        def step(self, tokens):
+            return probabilities[tokens]
 
-        def keep(self, sentences, parents):
+        def reorder(self, sentences, parents):
             pass
 
     (found,) = beam_search([Markov()], torch.tensor([3]), 16)
-    assert len(found) == 1 + 2 + 4 + 8  # ending at once, after one piece, after two, or cut off at three
+    assert len(found) == 1 + 2 + 4 + 8  # ending at once, after one token, after two, or cut off at three
     for ids, score in found:
         path = ids[: ids.index(END, 1) + 1] if END in ids[1:] else ids
-        assert score == pytest.approx(sum(chances[a, b].log().item() for a, b in itertools.pairwise(path)), abs=1e-5)
+        assert score == pytest.approx(
+            sum(probabilities[a, b].log().item() for a, b in itertools.pairwise(path)), abs=1e-5
+        )
 
 
-def test_consensus_prefers_what_candidates_share():
+def test_minimum_bayes_risk_prefers_what_candidates_share():
     candidates = [
         ("yes", -1.0),
         ("rain in the north", -1.1),

@@ -35,15 +35,15 @@ class PackedFrames:
 class Output(NamedTuple):
     log_probs: Tensor  # [clips, steps, classes], float32
     steps: Tensor  # [clips]: how many steps are not padding
-    local: Tensor | None = None  # log-probabilities from nearby frames alone, which keep closer to each sign's time
+    local: Tensor | None = None  # log-probabilities from nearby frames alone, which align better with the signs
     terms: Sequence[tuple[float, Tensor]] = ()  # weighted log-probabilities to train by CTC; `log_probs` if none
-    penalty: Tensor | float = 0.0  # losses that need no labels
-    states: Tensor | None = None  # [clips, steps, width]: what a translator reads
+    penalty: Tensor | float = 0.0  # auxiliary losses, which need no labels
+    states: Tensor | None = None  # [clips, steps, width]: hidden states, which a translator reads
     frame_features: Tensor | None = None  # likewise, from each step's frames alone: what signs are timed by
 
 
 class Labels(NamedTuple):
-    classes: Tensor  # all clips' labels end to end
+    classes: Tensor  # all clips' labels, concatenated
     lengths: list[int]
     sentences: Sequence[Sentence] = ()  # for a translator
 
@@ -133,8 +133,8 @@ class Translator(Recogniser):
 def ctc_loss(log_probs: Tensor, steps: Tensor, labels: Labels) -> Tensor:
     """[clips]: the negative log-likelihood of each clip's label."""
     device = log_probs.device
-    home = torch.device("cpu") if device.type == "mps" else device  # which has no CTC kernel in older torch
-    by_step, classes = log_probs.transpose(0, 1).to(home), labels.classes.to(home)
+    ctc_device = torch.device("cpu") if device.type == "mps" else device  # which has no CTC kernel in older torch
+    by_step, classes = log_probs.transpose(0, 1).to(ctc_device), labels.classes.to(ctc_device)
     return F.ctc_loss(by_step, classes, steps.cpu(), torch.tensor(labels.lengths), reduction="none").to(device)
 
 
@@ -144,5 +144,5 @@ def as_list(lengths: Tensor, frames: int) -> list[int]:
 
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:
-    """[clips, size]: true where a position is not padding."""
+    """The padding mask [clips, size]: true where a position is not padding."""
     return torch.arange(size, device=lengths.device) < lengths[:, None]

@@ -9,7 +9,7 @@ import msgspec
 from isharah.core.errors import InputError, unknown
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Proportion = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1000)]
 
 
@@ -39,26 +39,26 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     TO_SAVE_MEMORY: ClassVar[str] = "Start again with --force, a lower --set batch_frames and a higher accumulate."
 
     epochs: Count = 40  # unless the command gives --epochs or --minutes
-    batch_frames: Count = 4_000  # a batch is filled with clips of like lengths, up to this many padded frames
+    batch_frames: Count = 4_000  # a batch is filled with clips of similar lengths, up to this many padded frames
     batch_clips: Annotated[int, msgspec.Meta(ge=0)] = 0  # unless this is set: then it is this many clips of any length
-    accumulate: Count = 1  # batches to an update, in each process
+    accumulate: Count = 1  # gradient accumulation: batches to an update, in each process
     optimiser: Literal["adam", "adamw", "muon", "sgd"] = "adam"
     learning_rate: Amount = 1e-4
     weight_decay: Amount = 0.0
     clip_norm: Amount = 0.0  # 0 leaves gradients unclipped
     schedule: Literal["constant", "linear", "steps", "cosine"] = "constant"
-    decay: Share = 0.2  # what `steps` multiplies the rate by, at each of these two shares of the training
-    first_decay: Share = 20 / 40
-    second_decay: Share = 35 / 40
+    decay: Proportion = 0.2  # what `steps` multiplies the rate by, at each of these two shares of the training
+    first_decay: Proportion = 20 / 40
+    second_decay: Proportion = 35 / 40
     precision: Literal["auto", "fp32"] = "auto"  # auto: 16-bit where the hardware has it
     frame_step: Count = 1  # the network sees every n-th frame
 
     # Augmentation. Each is off at 0.
     speed: Annotated[float, msgspec.Meta(ge=0, le=2)] = 0.0  # a clip lasts up to e^speed times longer or shorter
     distortion: Amount = 0.0  # tilt, camera angle and build; 1 is the usual strength
-    occlusion: Share = 0.0  # hands, face and body going missing; 0.5 is the usual strength
+    occlusion: Proportion = 0.0  # hands, face and body going missing; 0.5 is the usual strength
     cut_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0  # one span of up to this share of a clip is removed
-    splice: Share = 0.0  # the share of clips that trade signs with others, to make new sentences
+    splice: Proportion = 0.0  # the share of clips that trade signs with others, to make new sentences
 
     def stages(self) -> list[Stage]:
         return [Stage()]
@@ -83,7 +83,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class VideoSettings(Settings, frozen=True, kw_only=True):
-    """For models that read pictures. The defaults are the protocol that the paper's baselines share."""
+    """For models that read video. The defaults are the protocol that the paper's baselines share."""
 
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ("image_size",)
     UNUSED: ClassVar[tuple[str, ...]] = ("speed", "distortion", "cut_out", "splice")
@@ -97,7 +97,7 @@ class VideoSettings(Settings, frozen=True, kw_only=True):
     schedule: Literal["constant", "linear", "steps", "cosine"] = "steps"
 
     image_size: Annotated[int, msgspec.Meta(ge=32, le=1024)] = 224  # of the crop, from frames squashed to 8/7 of it
-    pretrained: str = "default"  # the encoder's first weights: default, none, a timm name or a file
+    pretrained: str = "default"  # the encoder's initial weights: default, none, a timm name or a file
     distillation: Amount = 25
     # Updates over which that weight grows from 0. At full weight, a teacher that knows nothing yet stalls the encoder.
     distillation_warm_up: Annotated[int, msgspec.Meta(ge=0)] = 2_000
@@ -107,9 +107,9 @@ class VideoSettings(Settings, frozen=True, kw_only=True):
     least_frames: Count = 32  # and is then held between these two
     most_frames: Count = 230
     zoom: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.0  # the crop's side changes by up to this share
-    mirror: Share = 0.5  # the share of clips shown the wrong way round
-    tilt: Annotated[float, msgspec.Meta(ge=0, le=180)] = 0.0  # half of the clips are turned by up to this many degrees
-    colour: Share = 0.0  # the share of clips whose brightness, contrast, saturation and hue change
+    mirror: Proportion = 0.5  # the share of clips that are flipped horizontally
+    tilt: Annotated[float, msgspec.Meta(ge=0, le=180)] = 0.0  # half of the clips are rotated by up to this many degrees
+    colour: Proportion = 0.0  # the share of clips whose brightness, contrast, saturation and hue change
 
     @property
     def stored_size(self) -> int:
@@ -122,9 +122,9 @@ class VideoTextSettings(VideoSettings, frozen=True, kw_only=True):
     UNUSED: ClassVar[tuple[str, ...]] = (*VideoSettings.UNUSED, "distillation", "distillation_warm_up", "frozen_norms")
 
     schedule: Literal["constant", "linear", "steps", "cosine"] = "cosine"
-    mirror: Share = 0.0
+    mirror: Proportion = 0.0
 
     language_model: str = "facebook/mbart-large-cc25"  # any Hugging Face encoder-decoder, by name or folder
     language: str = ""  # its tag for the text, where the dataset's language doesn't give it
     beam: Count
-    longest: Count  # pieces to a translation
+    longest: Count  # tokens to a translation

@@ -8,15 +8,15 @@ from torch import Tensor, nn
 from isharah.core.keypoints import Layout
 from isharah.core.layouts import LIPS
 from isharah.models.base import Length, Output, Recogniser, as_list, length_mask
-from isharah.models.keypoints.hands import TINY, average, shifted
+from isharah.models.keypoints.hands import EPSILON, shifted, weighted_mean
 from isharah.models.parts.head import Head, Scores, classifier_weights
-from isharah.models.parts.temporal import WIDTH, TemporalStack, with_edges
-from isharah.models.parts.time_conv import Lengths, over_time
+from isharah.models.parts.temporal import WIDTH, TemporalStack, replicate_padding
+from isharah.models.parts.time_conv import Lengths, temporal_conv
 from isharah.models.preset import Dimensions, Preset, Task
 from isharah.models.settings import Count, Settings
 
 _STAGES = (64, 128, 256)  # widths of the position and motion streams; the fusion stream has twice these
-_CELL_FRAMES, _CELL_CHANCE = 25, 0.4  # of the masks that make two views of a clip
+_MASK_FRAMES, _MASK_PROBABILITY = 25, 0.4  # of the complementary masks that make two views of a clip
 
 
 class CoSignSettings(Settings, frozen=True, kw_only=True):
@@ -35,18 +35,21 @@ class _Group(NamedTuple):
 
 
 class GraphBlock(nn.Module):
-    """Mixes joints along a learned graph, then frames. Works on [frames, channels, parts, joints]."""
+    """An ST-GCN block: a graph convolution over joints, then a temporal one.
+
+    Works on [frames, channels, parts, joints].
+    """
 
     def __init__(self, inputs: int, outputs: int, group: _Group) -> None:
         super().__init__()
         joints = len(group.points[0])
-        links = torch.eye(joints)
+        adjacency = torch.eye(joints)
         for a, b in group.edges:
-            links[a, b] = links[b, a] = 1
-        links /= links.sum(0)
-        self.graph = nn.Parameter(torch.stack([links * torch.eye(joints), links * (1 - torch.eye(joints))]))
-        self.spatial, self.spatial_norm = over_time(inputs, 2 * outputs), nn.BatchNorm2d(outputs)
-        self.temporal, self.temporal_norm = over_time(outputs, outputs, 5), nn.BatchNorm2d(outputs)
+            adjacency[a, b] = adjacency[b, a] = 1
+        adjacency /= adjacency.sum(0)
+        self.graph = nn.Parameter(torch.stack([adjacency * torch.eye(joints), adjacency * (1 - torch.eye(joints))]))
+        self.spatial, self.spatial_norm = temporal_conv(inputs, 2 * outputs), nn.BatchNorm2d(outputs)
+        self.temporal, self.temporal_norm = temporal_conv(outputs, outputs, 5), nn.BatchNorm2d(outputs)
         self.shortcut = (
             nn.Identity()
             if inputs == outputs
@@ -113,9 +116,9 @@ class CoSign(Recogniser):
         return classifier_weights(self)
 
     def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
-        order, padded = with_edges(as_list(lengths, keypoints.shape[1]))
+        order, padded = replicate_padding(as_list(lengths, keypoints.shape[1]))
         order = length_mask(lengths, keypoints.shape[1]).flatten().nonzero()[:, 0][order] if len(padded) > 1 else order
-        keypoints = keypoints / _spread(keypoints[:, :, self.points])
+        keypoints = keypoints / _rms_scale(keypoints[:, :, self.points])
         pooled = []
         for group, streams in zip(self.groups, self.streams, strict=True):
             position, motion = (each.flatten(0, 1)[order.to(each.device)] for each in _inputs(keypoints, group))
@@ -164,10 +167,14 @@ def _groups(layout: Layout) -> list[_Group]:
     return groups
 
 
-def _spread(keypoints: Tensor) -> Tensor:
+def _rms_scale(keypoints: Tensor) -> Tensor:
     """[clips, 1, 1, 1]: the root mean square distance of a clip's points from their mean."""
     found, points = (~keypoints.isnan()).float(), keypoints.nan_to_num()
-    return average((points - average(points, found, (1, 2))).square(), found, (1, 2, 3)).sqrt().clamp_min(TINY)
+    return (
+        weighted_mean((points - weighted_mean(points, found, (1, 2))).square(), found, (1, 2, 3))
+        .sqrt()
+        .clamp_min(EPSILON)
+    )
 
 
 def _inputs(keypoints: Tensor, group: _Group) -> tuple[Tensor, Tensor]:
@@ -181,14 +188,14 @@ def _inputs(keypoints: Tensor, group: _Group) -> tuple[Tensor, Tensor]:
 
 
 def _two_views(lengths: Lengths, parts: int) -> Tensor:
-    """[2, frames, parts]: whether a view keeps each. A chosen cell is hidden from exactly one view."""
+    """[2, frames, parts]: whether a view keeps each. A masked span of a part is hidden from exactly one view."""
     draws = torch.cat(
         [
-            torch.rand(-(-length // _CELL_FRAMES), parts).repeat_interleave(_CELL_FRAMES, 0)[:length]
+            torch.rand(-(-length // _MASK_FRAMES), parts).repeat_interleave(_MASK_FRAMES, 0)[:length]
             for length in lengths
         ]
     )
-    return torch.stack([draws >= _CELL_CHANCE / 2, draws < 1 - _CELL_CHANCE / 2])
+    return torch.stack([draws >= _MASK_PROBABILITY / 2, draws < 1 - _MASK_PROBABILITY / 2])
 
 
 PRESET = Preset(

@@ -1,4 +1,4 @@
-"""From raw keypoints to features that don't depend on the camera or on the signer's size."""
+"""Normalises raw keypoints into features that don't depend on the camera or on the signer's size."""
 
 from typing import NamedTuple
 
@@ -7,18 +7,26 @@ from torch import Tensor, nn
 
 from isharah.core.keypoints import SHOULDERS, Layout
 from isharah.core.layouts import LIPS
-from isharah.models.keypoints.hands import TINY, Hands, average, centre_and_shape, repair_hands, shifted, size_of
+from isharah.models.keypoints.hands import (
+    EPSILON,
+    Hands,
+    centre_and_shape,
+    repair_hands,
+    rms_size,
+    shifted,
+    weighted_mean,
+)
 
 _UPPER_BODY = (
     "nose",
     *(f"{side}_{joint}" for joint in ("eye", "shoulder", "elbow", "wrist") for side in ("left", "right")),
 )
-_HANDS_PER_SHOULDER_WIDTH = 10  # in the measure of `size_of`
-_FADE = 8  # frames; an interpolated hand has faded out this far from a real one
+_HANDS_PER_SHOULDER_WIDTH = 10  # in the measure of `rms_size`
+_FADE_FRAMES = 8  # an interpolated hand's confidence falls to 0 this far from a detection
 
 
 class Features(NamedTuple):
-    """A mirror changes the sign of each vector's x, and leaves scalars alone."""
+    """A horizontal flip changes the sign of each vector's x, and leaves scalars alone."""
 
     vectors: Tensor  # [clips, frames, items, n, 2]
     scalars: Tensor  # [clips, frames, items, m]
@@ -26,26 +34,26 @@ class Features(NamedTuple):
     def flat(self) -> Tensor:
         return torch.cat([self.vectors.flatten(-2), self.scalars], -1)
 
-    def mirrored(self, order: Tensor, chosen: Tensor) -> "Features":
-        """The `chosen` clips as a mirror shows them. `order` [clips, items] is each item's partner."""
-        own = torch.arange(order.shape[1], device=order.device)
-        index = torch.where(chosen[:, None], order, own)[:, None, :, None]
-        sign = torch.stack([1 - 2 * chosen.float(), torch.ones_like(chosen).float()], -1)
+    def mirrored(self, flip_index: Tensor, flip: Tensor) -> "Features":
+        """Flips the clips where `flip` is true. `flip_index` [clips, items] is each item's left-right counterpart."""
+        own = torch.arange(flip_index.shape[1], device=flip_index.device)
+        index = torch.where(flip[:, None], flip_index, own)[:, None, :, None]
+        sign = torch.stack([1 - 2 * flip.float(), torch.ones_like(flip).float()], -1)
         vectors = self.vectors.flatten(-2)
         return Features(
             vectors.gather(2, index.expand_as(vectors)).unflatten(-1, (-1, 2)) * sign[:, None, None, None],
             self.scalars.gather(2, index.expand_as(self.scalars)),
         )
 
-    def every(self, step: int) -> "Features":
+    def subsampled(self, step: int) -> "Features":
         return Features(self.vectors[:, ::step], self.scalars[:, ::step])
 
 
-class Signing(NamedTuple):
+class FeatureStreams(NamedTuple):
     hands: Features  # an item for each hand, or for each point of a layout that has no hands
-    hand_order: Tensor  # [clips, items]
+    hand_flip_index: Tensor  # [clips, items]
     body: Features | None  # an item for each point of the body and the lips
-    body_order: Tensor
+    body_flip_index: Tensor
 
 
 class PoseFeatures(nn.Module):
@@ -55,8 +63,8 @@ class PoseFeatures(nn.Module):
     body_points: Tensor
     lip_points: Tensor
     shoulders: Tensor
-    hand_order: Tensor
-    body_order: Tensor
+    hand_flip_index: Tensor
+    body_flip_index: Tensor
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
@@ -82,91 +90,91 @@ class PoseFeatures(nn.Module):
             "body_points": body,
             "lip_points": lips,
             "shoulders": shoulders if len(shoulders) == 2 else [],
-            "hand_order": [1, 0] if self.paired else _partners(firsts, mirror),
-            "body_order": _partners(body, mirror) + [len(body) + at for at in _partners(lips, mirror)],
+            "hand_flip_index": [1, 0] if self.paired else _flip_index(firsts, mirror),
+            "body_flip_index": _flip_index(body, mirror) + [len(body) + at for at in _flip_index(lips, mirror)],
         }
         for name, indices in buffers.items():
             self.register_buffer(name, torch.tensor(indices, dtype=torch.long), persistent=False)
 
-    def forward(self, keypoints: Tensor) -> Signing:
+    def forward(self, keypoints: Tensor) -> FeatureStreams:
         """`keypoints` is [clips, frames, points, 2], NaN where a point is missing or the clip has ended."""
         origin, width, across = self._shoulder_line(keypoints)
 
-        def upright(indices: Tensor) -> tuple[Tensor, Tensor]:
+        def aligned(indices: Tensor) -> tuple[Tensor, Tensor]:
             points = keypoints.index_select(2, indices.flatten()) - origin
             found = ~points[..., :1].isnan()
             x, y = torch.where(found, points, 0).unbind(-1)
             cos, sin = across[..., 0], across[..., 1]
             # Shoulders that point left are a picture flipped after tracking; this flips it back.
-            turned = torch.stack([x * cos + y * sin, (y * cos - x * sin) * torch.where(cos < 0, -1, 1)], -1)
-            return turned.unflatten(2, indices.shape), found.float().unflatten(2, indices.shape)
+            rotated = torch.stack([x * cos + y * sin, (y * cos - x * sin) * torch.where(cos < 0, -1, 1)], -1)
+            return rotated.unflatten(2, indices.shape), found.float().unflatten(2, indices.shape)
 
-        hands = repair_hands(*upright(self.hand_points), ordered=self.ordered)
-        unit, middle, spread = self._signing_space(hands)
+        hands = repair_hands(*aligned(self.hand_points), ordered=self.ordered)
+        hand_size, middle, spread = self._signing_space(hands)
         # Without shoulders, the hands themselves say where the body is and how large.
         has_body = width > 0
         anchor = torch.where(has_body, 0, middle)
-        width = torch.where(has_body, width, unit * _HANDS_PER_SHOULDER_WIDTH)
+        width = torch.where(has_body, width, hand_size * _HANDS_PER_SHOULDER_WIDTH)
 
-        size = size_of(hands.shape)
-        shape = hands.shape / torch.maximum(size, unit / 5)[..., None]
+        size = rms_size(hands.shape)
+        shape = hands.shape / torch.maximum(size, hand_size / 5)[..., None]
         centre = hands.centre
-        trust = (1 - (hands.gap - 1) / _FADE).clamp(0, 1)
-        other_trust = trust.flip(2)
-        to_other = (centre - centre.flip(2)) / unit * other_trust
+        confidence = (1 - (hands.gap - 1) / _FADE_FRAMES).clamp(0, 1)
+        other_confidence = confidence.flip(2)
+        to_other = (centre - centre.flip(2)) / hand_size * other_confidence
         top = torch.where(hands.found > 0, centre[..., 1:], torch.inf).amin((1, 2), keepdim=True)
         vectors = [
             (centre - middle) / spread,
             (centre - anchor) / width * 2.5,
-            ((centre - shifted(centre, -1)) / unit * 2).tanh(),
-            ((shifted(centre, 1) - centre) / unit * 2).tanh(),
+            ((centre - shifted(centre, -1)) / hand_size * 2).tanh(),
+            ((shifted(centre, 1) - centre) / hand_size * 2).tanh(),
             (to_other / 4).tanh(),
         ]
         scalars = [
             hands.found,
-            (-to_other.abs().sum(-1, keepdim=True) / 3).exp() * other_trust,
-            (size / unit).clamp(0.2, 5.0).log() * 2,
-            ((centre[..., 1:] - top) / unit / 8).clamp(0, 8),
+            (-to_other.abs().sum(-1, keepdim=True) / 3).exp() * other_confidence,
+            (size / hand_size).clamp(0.2, 5.0).log() * 2,
+            ((centre[..., 1:] - top) / hand_size / 8).clamp(0, 8),
             has_body.float().expand_as(size),
         ]
         hand_features = Features(
-            torch.cat([shape, torch.stack(vectors, -2).clamp(-8, 8)], -2) * trust[..., None],
-            torch.cat(scalars, -1) * trust,
+            torch.cat([shape, torch.stack(vectors, -2).clamp(-8, 8)], -2) * confidence[..., None],
+            torch.cat(scalars, -1) * confidence,
         )
 
-        hand_order = self.hand_order.expand(keypoints.shape[0], -1)
+        hand_flip_index = self.hand_flip_index.expand(keypoints.shape[0], -1)
         if not self.ordered:  # a hand that is always alone takes the first slot, on whichever side it is
             ever_both = (hands.found.amax(1) > 0).all(1)
-            hand_order = torch.where(ever_both, hand_order, hand_order.flip(1))
-        body_order = self.body_order.expand(keypoints.shape[0], -1)
-        if not len(self.body_order):
-            return Signing(hand_features, hand_order, None, body_order)
-        body, body_found = upright(self.body_points)
-        lips, lips_found = upright(self.lip_points)
+            hand_flip_index = torch.where(ever_both, hand_flip_index, hand_flip_index.flip(1))
+        body_flip_index = self.body_flip_index.expand(keypoints.shape[0], -1)
+        if not len(self.body_flip_index):
+            return FeatureStreams(hand_features, hand_flip_index, None, body_flip_index)
+        body, body_found = aligned(self.body_points)
+        lips, lips_found = aligned(self.lip_points)
         lips = centre_and_shape(lips, lips_found)[1]
         lips = (
-            lips / average(size_of(lips)[..., None], lips_found[:, :, :1], (1,)).clamp_min(TINY)
+            lips / weighted_mean(rms_size(lips)[..., None], lips_found[:, :, :1], (1,)).clamp_min(EPSILON)
             if len(self.lip_points)
             else lips
         )
         points = torch.cat([(body - anchor) / width * 2.5 * body_found, lips / 2], 2).clamp(-8, 8)
         body_features = Features(points[..., None, :], torch.cat([body_found, lips_found], 2))
-        return Signing(hand_features, hand_order, body_features, body_order)
+        return FeatureStreams(hand_features, hand_flip_index, body_features, body_flip_index)
 
     def _shoulder_line(self, keypoints: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Over a clip: the shoulders' midpoint, their width or 0 if unseen, and the direction to the left one."""
-        nothing = keypoints.new_zeros(keypoints.shape[0], 1, 1, 2)
-        level = nothing + torch.tensor([1.0, 0.0], device=keypoints.device)
+        zeros = keypoints.new_zeros(keypoints.shape[0], 1, 1, 2)
+        horizontal = zeros + torch.tensor([1.0, 0.0], device=keypoints.device)
         if not len(self.shoulders):
-            return nothing, nothing[..., :1], level
+            return zeros, zeros[..., :1], horizontal
         pair = keypoints.index_select(2, self.shoulders)
         found = ~pair.isnan().flatten(2).any(-1)[..., None, None]
-        left, right = average(torch.where(found, pair, 0), found.float(), (1,)).chunk(2, 2)
+        left, right = weighted_mean(torch.where(found, pair, 0), found.float(), (1,)).chunk(2, 2)
         width = (left - right).square().sum(-1, keepdim=True).sqrt()
         return (
             (left + right) / 2,
             width,
-            torch.where(width > 0, (left - right) / width.clamp_min(TINY), level),
+            torch.where(width > 0, (left - right) / width.clamp_min(EPSILON), horizontal),
         )
 
     def _signing_space(self, hands: Hands) -> tuple[Tensor, Tensor, Tensor]:
@@ -176,17 +184,17 @@ class PoseFeatures(nn.Module):
         """
         centre, clip = hands.centre, (1, 2)
         if self.hand_points.shape[1] > 1:
-            unit = average(size_of(hands.shape), hands.found, clip)
+            hand_size = weighted_mean(rms_size(hands.shape), hands.found, clip)
         else:  # a point has no size, so its range stands in
-            scatter = (centre - average(centre, hands.found, clip)).square().mean(-1, keepdim=True)
-            unit = average(scatter, hands.found, clip).sqrt() / 4
-        unit = unit.clamp_min(TINY)
-        step = (centre - shifted(centre, -1)).abs().sum(-1, keepdim=True) / unit
+            scatter = (centre - weighted_mean(centre, hands.found, clip)).square().mean(-1, keepdim=True)
+            hand_size = weighted_mean(scatter, hands.found, clip).sqrt() / 4
+        hand_size = hand_size.clamp_min(EPSILON)
+        step = (centre - shifted(centre, -1)).abs().sum(-1, keepdim=True) / hand_size
         weight = hands.found * (step.clamp_max(0.3) + 0.005)
-        middle = average(centre, weight, clip)
-        return unit, middle, average((centre - middle).square(), weight, clip).sqrt() + 0.3 * unit
+        middle = weighted_mean(centre, weight, clip)
+        return hand_size, middle, weighted_mean((centre - middle).square(), weight, clip).sqrt() + 0.3 * hand_size
 
 
-def _partners(points: list[int], mirror: list[int]) -> list[int]:
+def _flip_index(points: list[int], mirror: list[int]) -> list[int]:
     """For each of `points`, the position among them of its mirror image, or its own."""
     return [points.index(mirror[point]) if mirror[point] in points else at for at, point in enumerate(points)]

@@ -10,15 +10,15 @@ from torch.nn import functional as F
 
 from isharah.ctc.labels import BLANK
 from isharah.models.base import Length, Output, Recogniser, length_mask
-from isharah.models.keypoints.features import PoseFeatures, Signing
-from isharah.models.keypoints.hands import average
+from isharah.models.keypoints.features import FeatureStreams, PoseFeatures
+from isharah.models.keypoints.hands import weighted_mean
 from isharah.models.parts.transformer import dropout
 from isharah.models.preset import Dimensions, Preset, Task
-from isharah.models.settings import Count, DataSize, Settings, Share
+from isharah.models.settings import Count, DataSize, Proportion, Settings
 
 _STEPS_PER_GLOSS = 6.5  # enough for a signer twice as fast, and no more, since steps are what costs time
 _KERNEL = 5
-# Attention heads, by how fast their interest falls with distance and which way they look. There
+# Attention heads, by the slope of their ALiBi distance bias and the direction that they attend in. There
 # are no absolute positions, so the network can't learn a sentence by where its signs fall.
 _HEADS = ((0.05, -1), (0.05, 1), (0.2, 0), (0.02, 0))
 
@@ -30,9 +30,9 @@ class PoseSettings(Settings, frozen=True, kw_only=True):
     hand_width: Count
     depth: Count  # convolution blocks that see nearby signs alone
     attention: Annotated[int, msgspec.Meta(ge=0)]  # further blocks that first attend to the whole clip
-    merge: Count  # frames to an output step
-    dropout: Share = 0.1
-    mirror: Share = 0.05  # the share of training clips shown the wrong way round
+    merge: Count  # frames stacked into an output step
+    dropout: Proportion = 0.1
+    mirror: Proportion = 0.05  # the share of training clips that are flipped horizontally
 
 
 def settings_for(size: DataSize) -> PoseSettings:
@@ -77,8 +77,8 @@ class Convolution(nn.Module):
         )
         self.project = nn.Linear(width, width)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
-        gated = F.glu(self.expand(self.norm(x))) * real
+    def forward(self, x: Tensor, padding_mask: Tensor) -> Tensor:
+        gated = F.glu(self.expand(self.norm(x))) * padding_mask
         mixed = self.mix(gated[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
         out: Tensor = self.project(F.silu(mixed))
         return out
@@ -124,7 +124,7 @@ class PoseRecogniser(Recogniser):
         self.pace = torch.zeros(())
         self.norm = nn.LayerNorm(width)
         self.classifier = nn.Linear(width, classes)
-        with torch.no_grad():  # start at blank's real share, so that no layer is spent on learning it
+        with torch.no_grad():  # start at the blank's prior, so that no layer is spent on learning it
             self.classifier.bias[BLANK] = math.log(2 * classes)
 
     def steps(self, frames: Length) -> Length:
@@ -146,27 +146,29 @@ class PoseRecogniser(Recogniser):
     def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
         merge = self.settings.merge
         padding = self.steps(keypoints.shape[1]) * merge - keypoints.shape[1]
-        signing = self.features(F.pad(keypoints, (0, 0, 0, 0, 0, padding), value=math.nan))
+        features = self.features(F.pad(keypoints, (0, 0, 0, 0, 0, padding), value=math.nan))
         steps = self.steps(lengths)
-        real = length_mask(steps, self.steps(keypoints.shape[1]))[..., None].to(keypoints)
+        padding_mask = length_mask(steps, self.steps(keypoints.shape[1]))[..., None].to(keypoints)
 
-        usual = self._usual_way_round(signing, real)
-        flip = usual < 0
+        handedness = self._handedness_logit(features, padding_mask)
+        flip = handedness < 0
         if self.training:
-            flip = flip ^ (torch.rand_like(usual) < self.settings.mirror)
-        hands = self.hand(signing.hands.mirrored(signing.hand_order, flip).flat())
-        x = self.merge(hands.reshape(hands.shape[0], real.shape[1], -1)).float()
+            flip = flip ^ (torch.rand_like(handedness) < self.settings.mirror)
+        hands = self.hand(features.hands.mirrored(features.hand_flip_index, flip).flat())
+        x = self.merge(hands.reshape(hands.shape[0], padding_mask.shape[1], -1)).float()
         if self.body is not None:
-            x = x + self.body(signing.body.every(merge).mirrored(signing.body_order, flip).flat().flatten(2))
+            x = x + self.body(
+                features.body.subsampled(merge).mirrored(features.body_flip_index, flip).flat().flatten(2)
+            )
 
         frame_features = x
         for block in self.local:
-            x = x + self._dropout(block(x, real))
-        local, bias = self._classify(x), _attention_bias(real)
+            x = x + self._dropout(block(x, padding_mask))
+        local, bias = self._classify(x), _attention_bias(padding_mask)
         for attention, convolution in zip(self.context, self.after, strict=True):
             x = x + self._dropout(attention(x, bias))
-            x = x + self._dropout(convolution(x, real))
-        log_probs, penalty = self._classify(x), F.softplus(-usual).mean()
+            x = x + self._dropout(convolution(x, padding_mask))
+        log_probs, penalty = self._classify(x), F.softplus(-handedness).mean()
         return Output(log_probs, steps, local, [(1, log_probs), (1, local)], penalty, self.norm(x), frame_features)
 
     def _classify(self, x: Tensor) -> Tensor:
@@ -176,24 +178,24 @@ class PoseRecogniser(Recogniser):
     def _dropout(self, x: Tensor) -> Tensor:
         return dropout(x, self.settings.dropout * self.training)
 
-    def _usual_way_round(self, signing: Signing, real: Tensor) -> Tensor:
-        """[clips]: the log-odds that a clip is the way round that most training clips are.
+    def _handedness_logit(self, features: FeatureStreams, padding_mask: Tensor) -> Tensor:
+        """[clips]: the log-odds that a clip has the handedness of most training clips.
 
-        A mirror negates it exactly, so a left-handed signer reaches the network as a right-handed one.
+        A horizontal flip negates it exactly, so a left-handed signer reaches the network as a right-handed one.
         It needs no labels: the training clips as they come are the positives.
         """
-        hands = signing.hands.every(self.settings.merge)
-        mirrored = hands.mirrored(signing.hand_order, torch.ones_like(real[:, 0, 0], dtype=torch.bool))
+        hands = features.hands.subsampled(self.settings.merge)
+        mirrored = hands.mirrored(features.hand_flip_index, torch.ones_like(padding_mask[:, 0, 0], dtype=torch.bool))
         evidence = self.handedness(hands.flat().flatten(2)) - self.handedness(mirrored.flat().flatten(2))
-        return average(evidence.float(), real, (1,))[:, 0, 0]
+        return weighted_mean(evidence.float(), padding_mask, (1,))[:, 0, 0]
 
 
-def _attention_bias(real: Tensor) -> Tensor:
+def _attention_bias(padding_mask: Tensor) -> Tensor:
     """[clips, heads, steps, steps]."""
-    position = torch.arange(real.shape[1], device=real.device)
-    ahead = (position[None] - position[:, None]).float()
-    heads = torch.stack([-slope * ahead.abs() - 1e4 * (ahead * side < 0) for slope, side in _HEADS])
-    return heads + (real[:, None, None, :, 0] - 1) * 1e4
+    position = torch.arange(padding_mask.shape[1], device=padding_mask.device)
+    offset = (position[None] - position[:, None]).float()
+    heads = torch.stack([-slope * offset.abs() - 1e4 * (offset * side < 0) for slope, side in _HEADS])
+    return heads + (padding_mask[:, None, None, :, 0] - 1) * 1e4
 
 
 PRESET = Preset("Keypoints. Our own, sized by the data. The default.", Task("keypoints"), settings_for, PoseRecogniser)

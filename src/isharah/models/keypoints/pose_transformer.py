@@ -1,4 +1,4 @@
-"""`pose-transformer`, the model of the Isharah challenge's starter kit, as a yardstick."""
+"""`pose-transformer`, the model of the Isharah challenge's starter kit, as a baseline."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from isharah.models.base import Length, Output, Recogniser, length_mask
-from isharah.models.keypoints.hands import TINY, neighbours
+from isharah.models.keypoints.hands import EPSILON, nearest_detections
 from isharah.models.parts.transformer import sinusoids
 from isharah.models.preset import Dimensions, Preset, Task
 from isharah.models.settings import Settings
 
 _WIDTH = 512
-_SHORTEST = 16  # frames that give one output step
+_MIN_FRAMES = 16  # frames that give one output step
 
 
 class PoseTransformer(Recogniser):
@@ -38,23 +38,23 @@ class PoseTransformer(Recogniser):
         return list(self.classifier.parameters())
 
     def forward(self, keypoints: Tensor, lengths: Tensor) -> Output:
-        lacking: Any = torch.sym_max(0, _SHORTEST - keypoints.shape[1])
-        keypoints = F.pad(keypoints, (0, 0, 0, 0, 0, lacking), value=torch.nan)
+        shortfall: Any = torch.sym_max(0, _MIN_FRAMES - keypoints.shape[1])
+        keypoints = F.pad(keypoints, (0, 0, 0, 0, 0, shortfall), value=torch.nan)
         frames, steps = keypoints.shape[1], self.steps(lengths).clamp_min(0)
         parts = [_unit_box(part) for part in keypoints.split(self.part_sizes, 2)]
         x = self.embed(torch.cat(parts, 2).flatten(2)) + sinusoids(
             torch.arange(frames, device=keypoints.device), _WIDTH
         )
-        padding = (
+        key_padding_mask = (
             None
             if not torch.compiler.is_exporting() and lengths.min() == frames
             else ~length_mask(lengths, frames).to(x.device)
         )
         for index, stack in enumerate(self.stacks):
-            skipped = x
+            residual = x
             for layer in stack.children():
-                x = layer(x, src_key_padding_mask=padding)
-            x = x + skipped if index else x
+                x = layer(x, src_key_padding_mask=key_padding_mask)
+            x = x + residual if index else x
         x = x.transpose(1, 2)
         for convolution in self.convolutions:
             x, lengths = F.avg_pool1d(x, 2), lengths // 2
@@ -67,8 +67,8 @@ def _unit_box(part: Tensor) -> Tensor:
     found = ~part.isnan()
     low = torch.where(found, part, torch.inf).amin(2, keepdim=True)
     high = torch.where(found, part, -torch.inf).amax(2, keepdim=True)
-    boxed = torch.where(found, (part - (low + high) / 2) / (high - low).amax(3, keepdim=True).clamp_min(TINY), 0)
-    last_seen = neighbours(found.any(2, keepdim=True))[0]
+    boxed = torch.where(found, (part - (low + high) / 2) / (high - low).amax(3, keepdim=True).clamp_min(EPSILON), 0)
+    last_seen = nearest_detections(found.any(2, keepdim=True))[0]
     return boxed.gather(1, last_seen.expand_as(boxed))
 
 

@@ -25,6 +25,7 @@ class BiLSTM(nn.Module):
 
     def __init__(self, layers: int, width: int = WIDTH) -> None:
         super().__init__()
+        # `onward` is the forward direction; a module's `forward` is taken.
         self.onward = nn.ModuleList(nn.LSTM(width, width // 2, batch_first=True) for _ in range(layers))
         self.backward = nn.ModuleList(nn.LSTM(width, width // 2, batch_first=True) for _ in range(layers))
 
@@ -48,11 +49,11 @@ class Scores(NamedTuple):
     lifting: Tensor | float  # the lifting layers' loss
 
     def mean_over_steps(self, values: Tensor) -> Tensor:
-        real = length_mask(self.steps, values.shape[1]).to(values.device)
-        return (values * real).sum() / real.sum()
+        padding_mask = length_mask(self.steps, values.shape[1]).to(values.device)
+        return (values * padding_mask).sum() / padding_mask.sum()
 
     def distillation(self) -> Tensor:
-        """VAC's loss, which draws the local gloss scores towards those with context. The blank takes no part."""
+        """VAC's loss, which distils the scores with context into the local ones. The blank takes no part."""
         teacher, student = (
             (scores[..., 1:] / _TEMPERATURE).log_softmax(-1) for scores in (self.context.detach(), self.local)
         )
@@ -60,7 +61,7 @@ class Scores(NamedTuple):
 
 
 class Head(nn.Module):
-    """`plain` has two affine classifiers. The others share one with unit rows, `cosine` on unit features too."""
+    """`plain` has two affine classifiers. The others share an L2-normalised one; `cosine` normalises features too."""
 
     def __init__(self, stack: TemporalStack, classes: int, kind: Classifier, layers: int = 2) -> None:
         super().__init__()

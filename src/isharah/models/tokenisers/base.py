@@ -9,6 +9,8 @@ from isharah.core.records import Sentence
 
 PHOENIX_TOKENS = 2_454  # the size of vocabulary at which a preset's parameters are counted
 
+VOCABULARY_FILE = "pieces.json"  # saved runs have this name; its pieces are tokens
+
 
 class Tokeniser(ABC):
     """The tokens that a translator writes in."""

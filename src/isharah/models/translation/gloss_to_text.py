@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from isharah.models.base import Labels, Source, Translator
 from isharah.models.preset import Dimensions, Preset, Task
-from isharah.models.settings import Amount, Count, DataSize, Settings, Share, Stage
+from isharah.models.settings import Amount, Count, DataSize, Proportion, Settings, Stage
 from isharah.models.tokenisers.words import WordTokeniser
 from isharah.models.translation.pointer_generator import PointerGenerator, Width, translate
 
@@ -22,11 +22,12 @@ class GlossToTextSettings(Settings, frozen=True, kw_only=True):
 
     width: Width
     depth: Count = 2  # layers on each side
-    members: Count  # networks that learn side by side, and write together
-    dropout: Share = 0.3
-    strange: Share = 0.2  # the share of copied glosses that training shows as if unknown
+    members: Count  # of the ensemble
+    dropout: Proportion = 0.3
+    # `strange` and `sharpness` are the keys that users and saved runs have.
+    strange: Proportion = 0.2  # word dropout: the share of copied glosses that training shows as unknown
     beam: Count = 5
-    sharpness: Amount = 0.5  # the higher, the more minimum Bayes risk decoding favours the beam's likeliest
+    sharpness: Amount = 0.5  # the inverse temperature of minimum Bayes risk decoding
 
     def stages(self) -> list[Stage]:
         return [Stage(reads="glosses", metric="chrF")]
@@ -50,27 +51,28 @@ def settings_for(size: DataSize) -> GlossToTextSettings:
 class GlossToText(Translator):
     def __init__(self, settings: GlossToTextSettings, dimensions: Dimensions) -> None:
         super().__init__()
-        words = dimensions.tokeniser
-        self.settings, self.tokeniser, self.beam = settings, words, settings.beam
-        self.composers = [
-            PointerGenerator(words, settings.width, settings.depth, settings.dropout) for _ in range(settings.members)
+        tokeniser = dimensions.tokeniser
+        self.settings, self.tokeniser, self.beam = settings, tokeniser, settings.beam
+        self.ensemble = [
+            PointerGenerator(tokeniser, settings.width, settings.depth, settings.dropout)
+            for _ in range(settings.members)
         ]
-        self.members = nn.ModuleList(self.composers)
+        self.members = nn.ModuleList(self.ensemble)
 
     def token_weights(self) -> list[Tensor]:
-        return [weight for each in self.composers for weight in each.token_weights()]
+        return [weight for each in self.ensemble for weight in each.token_weights()]
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        return [weight for each in self.composers for weight in each.hidden_matrices()]
+        return [weight for each in self.ensemble for weight in each.hidden_matrices()]
 
     def training_loss(self, clips: Any, lengths: Tensor, labels: Labels) -> Tensor:
         sources = [Source(sentence.glosses) for sentence in labels.sentences]
         return torch.stack(
-            [each.loss(sources, labels.sentences, self.settings.strange) for each in self.composers]
+            [each.loss(sources, labels.sentences, self.settings.strange) for each in self.ensemble]
         ).mean()
 
     def translate(self, sources: Sequence[Source]) -> list[str]:
-        return translate(self.composers, sources, self.beam, self.settings.sharpness)
+        return translate(self.ensemble, sources, self.beam, self.settings.sharpness)
 
 
 PRESET = Preset(

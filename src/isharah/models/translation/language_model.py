@@ -1,4 +1,4 @@
-"""A Hugging Face encoder-decoder over pruned pieces, whose encoder reads vectors."""
+"""A Hugging Face encoder-decoder with a pruned vocabulary, whose encoder reads embeddings."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,18 +10,18 @@ from torch.nn.utils.rnn import pad_sequence
 
 from isharah.core.log import log
 from isharah.models.base import length_mask
-from isharah.models.tokenisers.subwords import SubwordTokeniser, loading
+from isharah.models.tokenisers.subwords import SubwordTokeniser, from_pretrained
 
-_SMOOTHING = 0.2
-_IGNORED = -100
+_LABEL_SMOOTHING = 0.2
+_IGNORE_INDEX = -100
 
 
 class LanguageModel(nn.Module):
-    def __init__(self, pieces: SubwordTokeniser, config: Any) -> None:
+    def __init__(self, tokeniser: SubwordTokeniser, config: Any) -> None:
         super().__init__()
         from transformers import AutoModelForSeq2SeqLM
 
-        self.pieces = pieces
+        self.tokeniser = tokeniser
         self.model: Any = AutoModelForSeq2SeqLM.from_config(config, dtype=torch.float32)  # type: ignore[no-untyped-call]
         # Models read this as their width of input, too.
         self.embedding_scale, self.width = getattr(self.embedding, "embed_scale", 1.0), self.embedding.embedding_dim
@@ -40,55 +40,60 @@ class LanguageModel(nn.Module):
         return weights + list(self.model.buffers(recurse=False))
 
     def loss(self, sources: Sequence[Tensor], texts: Sequence[str]) -> tuple[Tensor, int]:
-        """The smoothed cross-entropy summed over the texts' pieces, and their number."""
-        vectors, real = padded(sources)
-        return self.decoder_loss(self.model.get_encoder()(inputs_embeds=vectors, attention_mask=real)[0], real, texts)
+        """The label-smoothed cross-entropy summed over the texts' tokens, and their number."""
+        embedded, padding_mask = padded(sources)
+        return self.decoder_loss(
+            self.model.get_encoder()(inputs_embeds=embedded, attention_mask=padding_mask)[0], padding_mask, texts
+        )
 
-    def decoder_loss(self, encoded: Tensor, real: Tensor, texts: Sequence[str]) -> tuple[Tensor, int]:
-        start, spelt = self.pieces.start, [self.pieces.encode(text) for text in texts]
-        given, _ = self.tokens([[*start, *ids] for ids in spelt])
-        wanted = [torch.tensor([*[_IGNORED] * (len(start) - 1), *ids, self.pieces.end]) for ids in spelt]
-        targets = pad_sequence(wanted, batch_first=True, padding_value=_IGNORED).to(given.device).flatten()
-        logits = self.model(encoder_outputs=(encoded,), attention_mask=real, decoder_input_ids=given, use_cache=False)[
-            0
+    def decoder_loss(self, encoded: Tensor, padding_mask: Tensor, texts: Sequence[str]) -> tuple[Tensor, int]:
+        start, tokenised = self.tokeniser.start, [self.tokeniser.encode(text) for text in texts]
+        decoder_ids, _ = self.padded_ids([[*start, *ids] for ids in tokenised])
+        target_ids = [
+            torch.tensor([*[_IGNORE_INDEX] * (len(start) - 1), *ids, self.tokeniser.end]) for ids in tokenised
         ]
-        cost = F.cross_entropy(logits.flatten(0, 1).float(), targets, reduction="sum", label_smoothing=_SMOOTHING)
-        return cost, sum(len(ids) + 1 for ids in spelt)
+        targets = (
+            pad_sequence(target_ids, batch_first=True, padding_value=_IGNORE_INDEX).to(decoder_ids.device).flatten()
+        )
+        logits = self.model(
+            encoder_outputs=(encoded,), attention_mask=padding_mask, decoder_input_ids=decoder_ids, use_cache=False
+        )[0]
+        loss = F.cross_entropy(logits.flatten(0, 1).float(), targets, reduction="sum", label_smoothing=_LABEL_SMOOTHING)
+        return loss, sum(len(ids) + 1 for ids in tokenised)
 
-    def translate(self, sources: Sequence[Tensor], beam: int, longest: int) -> list[str]:
+    def translate(self, sources: Sequence[Tensor], beam: int, max_tokens: int) -> list[str]:
         from transformers import GenerationConfig
 
-        vectors, real = padded(sources)
-        pieces = self.pieces
+        embedded, padding_mask = padded(sources)
+        tokeniser = self.tokeniser
         self.model.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
             num_beams=beam,
-            max_new_tokens=longest,
-            eos_token_id=pieces.end,
-            pad_token_id=pieces.pad,
-            decoder_start_token_id=pieces.start[0],
+            max_new_tokens=max_tokens,
+            eos_token_id=tokeniser.end,
+            pad_token_id=tokeniser.pad,
+            decoder_start_token_id=tokeniser.start[0],
         )
-        start = self.tokens([pieces.start] * len(sources))[0]
-        written = self.model.generate(inputs_embeds=vectors, attention_mask=real, decoder_input_ids=start)
-        return [pieces.decode(ids) for ids in written.tolist()]
+        start = self.padded_ids([tokeniser.start] * len(sources))[0]
+        generated = self.model.generate(inputs_embeds=embedded, attention_mask=padding_mask, decoder_input_ids=start)
+        return [tokeniser.decode(ids) for ids in generated.tolist()]
 
-    def tokens(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-        return padded([torch.tensor(row, device=self.embedding.weight.device) for row in rows], self.pieces.pad)
-
-
-def padded(rows: Sequence[Tensor], filler: float = 0) -> tuple[Tensor, Tensor]:
-    """[rows, longest, ...], and where it is real."""
-    together = pad_sequence(list(rows), batch_first=True, padding_value=filler)
-    return together, length_mask(torch.tensor(list(map(len, rows)), device=together.device), together.shape[1])
+    def padded_ids(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+        return padded([torch.tensor(row, device=self.embedding.weight.device) for row in rows], self.tokeniser.pad)
 
 
-def load_pruned(name: str, pieces: SubwordTokeniser) -> tuple[Any, Tensor]:
-    """The pretrained model with only the kept pieces' rows, and its whole embedding."""
-    with loading(name) as transformers:
-        whole = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32)
-    pruned, weights = LanguageModel(pieces, pieces.pruned_config()).model, whole.state_dict()
+def padded(rows: Sequence[Tensor], padding_value: float = 0) -> tuple[Tensor, Tensor]:
+    """[rows, longest, ...], and its padding mask."""
+    batch = pad_sequence(list(rows), batch_first=True, padding_value=padding_value)
+    return batch, length_mask(torch.tensor(list(map(len, rows)), device=batch.device), batch.shape[1])
+
+
+def load_pruned(name: str, tokeniser: SubwordTokeniser) -> tuple[Any, Tensor]:
+    """The pretrained model with only the kept tokens' rows, and its whole embedding."""
+    whole = from_pretrained("AutoModelForSeq2SeqLM", name, dtype=torch.float32)
+    pruned, weights = LanguageModel(tokeniser, tokeniser.pruned_config()).model, whole.state_dict()
     for key, own in pruned.state_dict().items():
         for dim in (dim for dim in range(own.ndim) if own.shape[dim] != weights[key].shape[dim]):
-            weights[key] = weights[key].index_select(dim, torch.tensor(pieces.rows))
+            weights[key] = weights[key].index_select(dim, torch.tensor(tokeniser.rows))
     pruned.load_state_dict(weights)
     log.info(f"The language model starts from {name}.")
     return pruned, whole.get_input_embeddings().weight.detach()

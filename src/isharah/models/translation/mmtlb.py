@@ -11,10 +11,10 @@ from torch.nn import functional as F
 from isharah.core.errors import InputError
 from isharah.ctc.labels import classes_of
 from isharah.models.base import Labels, Length, Output, PackedFrames, Source, Translator
-from isharah.models.parts.time_conv import Lengths, over_time
+from isharah.models.parts.time_conv import Lengths, temporal_conv
 from isharah.models.parts.transformer import sinusoids
 from isharah.models.preset import Dimensions, Preset, Task
-from isharah.models.settings import Amount, Count, Settings, Share, Stage, VideoTextSettings
+from isharah.models.settings import Amount, Count, Proportion, Settings, Stage, VideoTextSettings
 from isharah.models.tokenisers.subwords import SubwordTokeniser
 from isharah.models.translation.language_model import LanguageModel, load_pruned, padded
 from isharah.models.video.s3d import KINETICS, S3D
@@ -27,11 +27,11 @@ class MmtlbSettings(VideoTextSettings, frozen=True, kw_only=True):
 
     head_width: Annotated[int, msgspec.Meta(ge=2, le=4096, multiple_of=2)] = 512
     mapper: Literal["features", "probabilities"] = "features"
-    recognition_share: Share = 0.25  # of the training; then comes gloss to text, and the rest is joint
-    text_share: Share = 0.5
+    recognition_share: Proportion = 0.25  # of the training; then comes gloss to text, and the rest is joint
+    text_share: Proportion = 0.5
     text_batch: Count = 64  # sentences to an update, in gloss to text
     text_rate: Amount = 1e-5  # of the language model
-    text_dropout: Share = 0.3
+    text_dropout: Proportion = 0.3
 
     def stages(self) -> list[Stage]:
         if (rest := 1 - self.recognition_share - self.text_share) < 1e-6:
@@ -62,7 +62,7 @@ class VisualHead(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.narrow = nn.Sequential(nn.Linear(inputs, width), nn.BatchNorm1d(width), nn.ReLU())
-        self.widen, self.back = over_time(width, 4 * width, 3), over_time(4 * width, width, 3)
+        self.widen, self.back = temporal_conv(width, 4 * width, 3), temporal_conv(4 * width, width, 3)
         self.inner_norm, self.norm = nn.LayerNorm(width, 1e-6), nn.LayerNorm(width, 1e-6)
         self.dropout = nn.Dropout(0.1)
 
@@ -80,16 +80,17 @@ class Mmtlb(Translator):
 
     def __init__(self, settings: MmtlbSettings, dimensions: Dimensions) -> None:
         super().__init__()
-        pieces = dimensions.tokeniser
-        self.settings, self.tokeniser, self.beam, self.stage = settings, pieces, settings.beam, _JOINT
+        tokeniser = dimensions.tokeniser
+        self.settings, self.tokeniser, self.beam, self.stage = settings, tokeniser, settings.beam, _JOINT
         self.classes = classes_of(dimensions.glosses)
         self.encoder, self.head = S3D(settings), VisualHead(S3D.outputs, settings.head_width)
         self.classifier = nn.Linear(settings.head_width, dimensions.classes)
-        config = pieces.pruned_config()
+        config = tokeniser.pruned_config()
         rates = {"dropout": settings.text_dropout, "attention_dropout": settings.text_dropout / 3}
         config.update({key: rate for key, rate in rates.items() if hasattr(config, key)})
-        self.text = LanguageModel(pieces, config)
+        self.text = LanguageModel(tokeniser, config)
         width = self.text.width
+        # The gloss embedding, under the name that saved weights have.
         self.classifier_vectors = nn.Parameter(torch.zeros(dimensions.classes, width))
         self.mapper = None
         if settings.mapper == "features":
@@ -109,7 +110,7 @@ class Mmtlb(Translator):
         pretrained, embedding = load_pruned(self.settings.language_model, self.tokeniser)
         self.text.model.load_state_dict(pretrained.state_dict())
         for gloss, at in self.classes.items():
-            self.classifier_vectors[at] = embedding[self.tokeniser.whole_rows(gloss.lower())].mean(0).nan_to_num()
+            self.classifier_vectors[at] = embedding[self.tokeniser.unpruned_ids(gloss.lower())].mean(0).nan_to_num()
         self.encoder.start_from(self.settings.pretrained, KINETICS)
 
     def enter(self, stage: str, fresh: bool) -> None:
@@ -117,19 +118,20 @@ class Mmtlb(Translator):
 
     def trained_by(self, settings: Settings) -> list[tuple[Settings, list[nn.Parameter]]]:
         head = [*self.head.parameters(), *self.classifier.parameters()]
-        gently, text = settings.with_changes({"learning_rate": self.settings.text_rate}), list(self.text.parameters())
+        text = list(self.text.parameters())
+        text_settings = settings.with_changes({"learning_rate": self.settings.text_rate})
         if self.stage == _RECOGNITION:
             return [(settings, self.encoder.trained() + head)]
         if self.stage == _TEXT:
-            return [(gently, [weight for weight in text if weight is not self.text.embedding.weight])]
+            return [(text_settings, [weight for weight in text if weight is not self.text.embedding.weight])]
         return [
             (settings, head + (list(self.mapper.parameters()) if self.mapper else [self.classifier_vectors])),
-            (gently, text),
+            (text_settings, text),
         ]
 
-    def features(self, pictures: PackedFrames, lengths: Tensor) -> Tensor:
+    def features(self, video: PackedFrames, lengths: Tensor) -> Tensor:
         """Packed steps [steps, S3D.outputs]."""
-        return self.encoder.encode(pictures, lengths.tolist(), edge=0)[0].flatten(1)
+        return self.encoder.encode(video, lengths.tolist(), pad=0)[0].flatten(1)
 
     def forward(self, clips: PackedFrames | Tensor, lengths: Tensor) -> Output:
         """`clips` may be their `features`."""
@@ -151,19 +153,22 @@ class Mmtlb(Translator):
         return self.loss(output, labels) + self._text_loss(sources, texts)
 
     def translate(self, sources: Sequence[Source]) -> list[str]:
-        return self.text.translate(self._vectors(sources), self.beam, self.settings.longest)
+        return self.text.translate(self._source_embeddings(sources), self.beam, self.settings.longest)
 
     def _text_loss(self, sources: Sequence[Source], texts: Sequence[str]) -> Tensor:
-        return self.text.loss(self._vectors(sources), texts)[0] / len(texts)
+        return self.text.loss(self._source_embeddings(sources), texts)[0] / len(texts)
 
-    def _vectors(self, sources: Sequence[Source]) -> list[Tensor]:
-        """The mapped steps or else the glosses, then the end of the sentence and its language."""
-        table = self.classifier_vectors
+    def _source_embeddings(self, sources: Sequence[Source]) -> list[Tensor]:
+        """The mapped steps or else the glosses, then the end-of-sentence token and the language tag."""
+        gloss_embedding = self.classifier_vectors
         ending = self.text.embedding.weight[[self.tokeniser.end, *self.tokeniser.tag]]
         rows = [
-            F.embedding(table.new_tensor([self.classes.get(each, 0) for each in glosses], dtype=torch.long), table)
+            F.embedding(
+                gloss_embedding.new_tensor([self.classes.get(each, 0) for each in glosses], dtype=torch.long),
+                gloss_embedding,
+            )
             if states is None
-            else states.to(table)
+            else states.to(gloss_embedding)
             for glosses, states in sources
         ]
         return [torch.cat([row, ending]) * self.text.embedding_scale for row in rows]

@@ -1,4 +1,4 @@
-"""`pose-to-text`: the `pose` recogniser, and a decoder that reads both its glosses and its states."""
+"""`pose-to-text`: the `pose` recogniser, and a decoder that reads both its glosses and its hidden states."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from isharah.ctc.labels import BLANK
 from isharah.models.base import Labels, Source, Translator
 from isharah.models.keypoints import pose
 from isharah.models.preset import Dimensions, Preset, Task
-from isharah.models.settings import Amount, Count, DataSize, Share, Stage
+from isharah.models.settings import Amount, Count, DataSize, Proportion, Stage
 from isharah.models.tokenisers.words import WordTokeniser
 from isharah.models.translation.pointer_generator import PointerGenerator, Width, translate
 
@@ -21,8 +21,8 @@ class PoseToTextSettings(pose.PoseSettings, frozen=True, kw_only=True):
 
     text_width: Width
     text_depth: Count = 2
-    text_dropout: Share = 0.2
-    strange: Share = 0.3  # as for gloss-to-text
+    text_dropout: Proportion = 0.2
+    strange: Proportion = 0.3  # as for gloss-to-text
     beam: Count = 5
     sharpness: Amount = 0.5
 
@@ -40,10 +40,11 @@ class PoseToText(pose.PoseRecogniser, Translator):
 
     def __init__(self, settings: PoseToTextSettings, dimensions: Dimensions) -> None:
         super().__init__(settings, dimensions)
-        words = dimensions.tokeniser
-        self.glosses, self.tokeniser, self.beam = dimensions.glosses, words, settings.beam
+        tokeniser = dimensions.tokeniser
+        self.glosses, self.tokeniser, self.beam = dimensions.glosses, tokeniser, settings.beam
+        # The text decoder, under the name that saved weights have.
         self.composer = PointerGenerator(
-            words, settings.text_width, settings.text_depth, settings.text_dropout, settings.width
+            tokeniser, settings.text_width, settings.text_depth, settings.text_dropout, settings.width
         )
 
     def token_weights(self) -> list[Tensor]:
@@ -61,8 +62,10 @@ class PoseToText(pose.PoseRecogniser, Translator):
         paths = output.log_probs.argmax(2).cpu()
         sources = []
         for sentence, path, states, steps in zip(labels.sentences, paths, output.states, output.steps, strict=True):
-            read = tuple(self.glosses[at - 1] for at in torch.unique_consecutive(path[:steps]).tolist() if at != BLANK)
-            sources.append(Source(read, states[:steps]) if sentence.is_shown else Source(sentence.glosses))
+            recognised = tuple(
+                self.glosses[at - 1] for at in torch.unique_consecutive(path[:steps]).tolist() if at != BLANK
+            )
+            sources.append(Source(recognised, states[:steps]) if sentence.is_shown else Source(sentence.glosses))
         return self.loss(output, labels) + self.composer.loss(sources, labels.sentences, self.settings.strange)
 
     def translate(self, sources: Sequence[Source]) -> list[str]:

@@ -27,8 +27,8 @@ class SlowFastSettings(VideoSettings, frozen=True, kw_only=True):
     fast_weight: Amount = 0.4
 
 
-class SideHead(NamedTuple):
-    """A further head, used in training only, on some of the encoder's channels."""
+class AuxiliaryHead(NamedTuple):
+    """A head that is used in training only, on some of the encoder's channels."""
 
     head: Head
     channels: slice
@@ -44,14 +44,15 @@ class VideoRecogniser(Recogniser):
         *,
         pretrained: str | None = IMAGENET_RESNET,
         neck: MultiScale | None = None,
-        sides: Sequence[SideHead] = (),
+        auxiliary: Sequence[AuxiliaryHead] = (),
         lifting_weight: float = 0,
     ) -> None:
         super().__init__()
         self.settings, self.encoder, self.neck, self.head = settings, encoder, neck, head
         self.default_weights = pretrained
-        self.sides, self.lifting_weight = sides, lifting_weight
-        self.side_heads = nn.ModuleList(side.head for side in sides)
+        self.auxiliary, self.lifting_weight = auxiliary, lifting_weight
+        # The auxiliary heads, under the name that saved weights have.
+        self.side_heads = nn.ModuleList(aux.head for aux in auxiliary)
         for module in self.modules():
             if settings.frozen_norms and isinstance(module, nn.BatchNorm2d):
                 module.requires_grad_(False)
@@ -65,19 +66,19 @@ class VideoRecogniser(Recogniser):
     def load_pretrained(self) -> None:
         self.encoder.start_from(self.settings.pretrained, self.default_weights)
 
-    def forward(self, pictures: PackedFrames, lengths: Tensor) -> Output:
-        features, padded = self.encoder.encode(pictures, as_list(lengths, pictures.order.shape[0]))
+    def forward(self, video: PackedFrames, lengths: Tensor) -> Output:
+        features, padded = self.encoder.encode(video, as_list(lengths, video.order.shape[0]))
         scores = self.head(self.neck(features, padded) if self.neck else features, padded)
         if not self.training:
             return Output(scores.context, scores.steps, scores.local)
         weighted = [
             (1.0, scores),
-            *((side.weight, side.head(features[:, side.channels], padded)) for side in self.sides),
+            *((aux.weight, aux.head(features[:, aux.channels], padded)) for aux in self.auxiliary),
         ]
         terms = [(weight, log_probs) for weight, each in weighted for log_probs in (each.context, each.local)]
         distillation = sum(weight * each.distillation() for weight, each in weighted)
-        warmth = min(1, (self.updates + 1) / (self.settings.distillation_warm_up + 1)) ** 2
-        penalty = warmth * self.settings.distillation * distillation + self.lifting_weight * scores.lifting
+        warm_up = min(1, (self.updates + 1) / (self.settings.distillation_warm_up + 1)) ** 2
+        penalty = warm_up * self.settings.distillation * distillation + self.lifting_weight * scores.lifting
         return Output(scores.context, scores.steps, scores.local, terms, penalty)
 
 
@@ -104,8 +105,11 @@ def _slowfastsign(settings: SlowFastSettings, dimensions: Dimensions) -> VideoRe
     both, slow, fast = (
         Head(TemporalStack(width), dimensions.classes, "normalised") for width in (SLOW + FAST, SLOW, FAST)
     )
-    sides = SideHead(slow, slice(SLOW), settings.slow_weight), SideHead(fast, slice(SLOW, None), settings.fast_weight)
-    return VideoRecogniser(settings, SlowFast(settings), both, pretrained=None, sides=sides)
+    auxiliary = (
+        AuxiliaryHead(slow, slice(SLOW), settings.slow_weight),
+        AuxiliaryHead(fast, slice(SLOW, None), settings.fast_weight),
+    )
+    return VideoRecogniser(settings, SlowFast(settings), both, pretrained=None, auxiliary=auxiliary)
 
 
 def _preset(summary: str, settings: VideoSettings, build: Callable[[Any, Dimensions], VideoRecogniser]) -> Preset:

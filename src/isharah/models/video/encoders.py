@@ -2,8 +2,7 @@
 
 import pickle
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,11 +11,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from isharah.core.errors import InputError, gist
+from isharah.core.errors import InputError
 from isharah.core.log import log
 from isharah.models.base import PackedFrames
-from isharah.models.parts.temporal import EDGE, with_edges
-from isharah.models.parts.time_conv import Lengths, recomputed
+from isharah.models.parts.temporal import REPLICATED_FRAMES, replicate_padding
+from isharah.models.parts.time_conv import Lengths, checkpointed
+from isharah.models.pretrained import loading_pretrained
 from isharah.models.settings import VideoSettings
 from isharah.models.video.gates import Correlation, SelfEmphasis
 
@@ -26,13 +26,13 @@ _EVALUATED_AT_ONCE = 128  # frames, by an encoder that sees each alone
 
 
 class FrameEncoder(nn.Module):
-    """Maps packed pictures to [frames, `outputs`]."""
+    """Maps packed frames to [frames, `outputs`]."""
 
     outputs: int
-    weights_hint = "FILE"
-    sees_neighbours = False  # if not, a frame that occurs twice is encoded once
-    pixel_mean: float | tuple[float, ...] = 127.5  # one for all colours, or for red, green and blue
-    pixel_deviation: float | tuple[float, ...] = 127.5
+    weights_hint = "NAME_OR_FILE"  # what `--set pretrained` takes
+    is_temporal = False  # if not, a frame that occurs twice is encoded once
+    pixel_mean: float | tuple[float, ...] = 127.5  # one for all channels, or for red, green and blue
+    pixel_std: float | tuple[float, ...] = 127.5
 
     def start_from(self, setting: str, default: str | None) -> None:
         if source := {"default": default, "none": None}.get(setting, setting):
@@ -46,23 +46,27 @@ class FrameEncoder(nn.Module):
     def load_pretrained(self, source: str) -> None:
         raise NotImplementedError
 
-    def encode(self, pictures: PackedFrames, lengths: Lengths, edge: int = EDGE) -> tuple[Tensor, list[int]]:
-        """[frames, channels, 1, 1], with each clip's edge copies, and the lengths that those make."""
-        edges, padded = with_edges(lengths, edge)
-        order = pictures.order[edges].to(pictures.pixels.device)
-        if self.sees_neighbours:
-            features = self(self.scaled(pictures.pixels[order]), padded)
+    def loading(self, source: str, architecture: str) -> AbstractContextManager[None]:
+        advice = f"Start from none, or name other weights with --set pretrained={self.weights_hint}."
+        return loading_pretrained(f"'{source}' as {architecture} weights", advice)
+
+    def encode(self, video: PackedFrames, lengths: Lengths, pad: int = REPLICATED_FRAMES) -> tuple[Tensor, list[int]]:
+        """[frames, channels, 1, 1], with each clip's replicate padding, and the padded lengths."""
+        indices, padded = replicate_padding(lengths, pad)
+        order = video.order[indices].to(video.pixels.device)
+        if self.is_temporal:
+            features = self(self.normalised(video.pixels[order]), padded)
         else:
             at_once = self.training or torch.compiler.is_exporting()
-            chunks = [pictures.pixels] if at_once else pictures.pixels.split(_EVALUATED_AT_ONCE)
-            features = torch.cat([self(self.scaled(chunk), ()) for chunk in chunks])[order]
+            chunks = [video.pixels] if at_once else video.pixels.split(_EVALUATED_AT_ONCE)
+            features = torch.cat([self(self.normalised(chunk), ()) for chunk in chunks])[order]
         return features[..., None, None], padded
 
-    def scaled(self, pixels: Tensor) -> Tensor:
+    def normalised(self, pixels: Tensor) -> Tensor:
         """From bytes [frames, height, width, 3], whose order in memory is already channels-last."""
         mean, deviation = (
             torch.tensor(each, device=pixels.device) if isinstance(each, tuple) else each
-            for each in (self.pixel_mean, self.pixel_deviation)
+            for each in (self.pixel_mean, self.pixel_std)
         )
         return pixels.float().sub_(mean).div_(deviation).permute(0, 3, 1, 2)
 
@@ -80,7 +84,7 @@ class _TimmEncoder(FrameEncoder):
     def load_pretrained(self, source: str) -> None:
         """`source` is a file, or the name of timm's weights for this architecture."""
         name, overlay = (self.architecture, {"file": source}) if Path(source).is_file() else (source, None)
-        with loading(source, self.architecture):
+        with self.loading(source, self.architecture):
             self.backbone.load_state_dict(timm_weights(name, pretrained_cfg_overlay=overlay, **self.options))
         log.info(f"The frame encoder starts from {source}.")
 
@@ -90,7 +94,7 @@ class ResNet(_TimmEncoder):
 
     def __init__(self, settings: VideoSettings, extra: Literal["emphasis", "correlation"] | None = None) -> None:
         super().__init__("resnet18", settings)
-        self.sees_neighbours = extra is not None
+        self.is_temporal = extra is not None
         widths = [block.conv1.out_channels for block in self._blocks()]
         self.emphases = nn.ModuleList(SelfEmphasis(width) for width in widths if extra == "emphasis")
         self.correlations = nn.ModuleDict(
@@ -99,9 +103,9 @@ class ResNet(_TimmEncoder):
         self.backbone.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
-        x = recomputed(self._stem, self.checkpointing, x)
+        x = checkpointed(self._stem, self.checkpointing, x)
         for at, block in enumerate(self._blocks()):
-            x = recomputed(self._block, self.checkpointing, x, lengths, at, block)
+            x = checkpointed(self._block, self.checkpointing, x, lengths, at, block)
         return x.mean((2, 3))
 
     def _blocks(self) -> list[Any]:
@@ -122,8 +126,8 @@ class ResNet(_TimmEncoder):
 
 class Swin(_TimmEncoder):
     def __init__(self, settings: VideoSettings, size: Literal["small", "tiny"]) -> None:
-        depth_dropout = {"small": 0.3, "tiny": 0.2}[size]
-        super().__init__(swin_name(size), settings, img_size=settings.image_size, drop_path_rate=depth_dropout)
+        drop_path_rate = {"small": 0.3, "tiny": 0.2}[size]
+        super().__init__(swin_name(size), settings, img_size=settings.image_size, drop_path_rate=drop_path_rate)
         self.backbone.set_grad_checkpointing(settings.checkpointing)
 
     def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
@@ -141,17 +145,6 @@ def timm_weights(name: str, **options: Any) -> dict[str, Tensor]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="timm.layers.interpolate")  # on its own use of torch, as it resizes
         return timm.create_model(name, pretrained=True, num_classes=0, **options).state_dict()
-
-
-@contextmanager
-def loading(source: str, architecture: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # timm, the hub client and torch each have kinds of their own
-        raise InputError(
-            f"Can't load '{source}' as {architecture} weights: {gist(error)}\n"
-            "Name timm weights or a file with --set pretrained=NAME_OR_FILE, or start from none."
-        ) from None
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor]:

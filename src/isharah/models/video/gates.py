@@ -1,4 +1,4 @@
-"""What SEN and CorrNet add to a ResNet."""
+"""The attention gates and correlation blocks that SEN and CorrNet add to a ResNet."""
 
 from itertools import accumulate
 
@@ -6,13 +6,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from isharah.models.parts.time_conv import Lengths, TimeConv, he_normal, over_time, recomputed, spaced, unspaced
+from isharah.models.parts.time_conv import (
+    Lengths,
+    TimeConv,
+    checkpointed,
+    he_normal,
+    temporal_conv,
+    with_gaps,
+    without_gaps,
+)
 
 _MAP_VALUES = {"cpu": 4_000_000, "cuda": 150_000_000}  # of correlation maps held at once; a CPU's should fit its cache
 
 
 class _Gate(nn.Module):
-    """Narrow to a sixteenth of the channels, mix several dilations of a depthwise convolution, and widen.
+    """Reduce to a sixteenth of the channels, mix several dilations of a depthwise convolution, and expand.
 
     The result is sigmoid(that) - 1/2.
     """
@@ -20,13 +28,13 @@ class _Gate(nn.Module):
     def __init__(self, width: int, spatial: bool, bias: bool = True) -> None:
         super().__init__()
         inner = width // 16
-        self.narrow, self.widen = over_time(width, inner, bias=bias), over_time(inner, width, bias=bias)
+        self.narrow, self.widen = temporal_conv(width, inner, bias=bias), temporal_conv(inner, width, bias=bias)
         if spatial:
             scales = [
                 TimeConv(inner, inner, (9, 3, 3), 1, (4, step, step), (1, step, step), inner) for step in (1, 2, 3)
             ]
         else:
-            scales = [over_time(inner, inner, 3, dilation=step, groups=inner) for step in range(1, 6)]
+            scales = [temporal_conv(inner, inner, 3, dilation=step, groups=inner) for step in range(1, 6)]
         self.scales = nn.ModuleList(scales)
         self.mix = nn.Parameter(torch.full((len(scales),), 1 / len(scales)))
         if spatial:
@@ -34,10 +42,10 @@ class _Gate(nn.Module):
 
     def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
         narrow = self.narrow(x, lengths)
-        gate: Tensor = self.widen(self._mixed(narrow, lengths), lengths).sigmoid_() - 0.5
+        gate: Tensor = self.widen(self._multi_scale(narrow, lengths), lengths).sigmoid_() - 0.5
         return gate
 
-    def _mixed(self, x: Tensor, lengths: Lengths) -> Tensor:
+    def _multi_scale(self, x: Tensor, lengths: Lengths) -> Tensor:
         """The weighted sum of the dilations, as one plain 2-D convolution over frames stacked as channels.
 
         That is many times the arithmetic of depthwise 3-D convolutions, but a GPU does it far sooner.
@@ -45,22 +53,22 @@ class _Gate(nn.Module):
         scales = [scale for scale in self.scales if isinstance(scale, TimeConv)]
         time, space = scales[-1].padding[:2]  # how far the widest one reaches
         kernel = x.new_zeros(x.shape[1], 2 * time + 1, 2 * space + 1, 2 * space + 1, dtype=self.mix.dtype)
-        for share, scale in zip(self.mix, scales, strict=True):
+        for mix_weight, scale in zip(self.mix, scales, strict=True):
             reaches = zip((time, space, space), scale.padding, scale.dilation, strict=True)
             taps = (slice(centre - reach, centre + reach + 1, step) for centre, reach, step in reaches)
-            kernel[:, *taps] += share * scale.weight[:, 0]
+            kernel[:, *taps] += mix_weight * scale.weight[:, 0]
         # Taps that reach past the map see only zeros, and oneDNN's bfloat16 gradient is garbage when they are there.
         if (beyond := space + 1 - max(x.shape[2:])) > 0:
             kernel, space = kernel[..., beyond:-beyond, beyond:-beyond], space - beyond
         identity = torch.eye(x.shape[1], device=x.device)
         weight = (kernel[:, :, None] * identity[:, None, :, None, None]).flatten(1, 2)
         bias = (self.mix[:, None] * torch.stack([scale.bias for scale in scales if scale.bias is not None])).sum(0)
-        frames = F.pad(spaced(x.permute(0, 2, 3, 1), lengths, time), (0, 0, 0, 0, 0, 0, time, time))
+        frames = F.pad(with_gaps(x.permute(0, 2, 3, 1), lengths, time), (0, 0, 0, 0, 0, 0, time, time))
         stacked = (
             frames.unfold(0, 2 * time + 1, 1).transpose(3, 4).flatten(3)
         )  # [frames, height, width, taps x channels]
         mixed = F.conv2d(stacked.permute(0, 3, 1, 2), weight, bias, padding=space).permute(0, 2, 3, 1)
-        return unspaced(mixed, lengths, [length + time for length in lengths]).permute(0, 3, 1, 2)
+        return without_gaps(mixed, lengths, [length + time for length in lengths]).permute(0, 3, 1, 2)
 
 
 class SelfEmphasis(nn.Module):
@@ -81,7 +89,7 @@ class Correlation(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.project, self.gate = over_time(width, width, bias=False), _Gate(width, spatial=True, bias=False)
+        self.project, self.gate = temporal_conv(width, width, bias=False), _Gate(width, spatial=True, bias=False)
         self.sides = nn.Parameter(torch.full((2,), 0.5))
         self.gain = nn.Parameter(torch.zeros(()))
         he_normal(self.project)
@@ -95,7 +103,7 @@ class Correlation(nn.Module):
             gathered = self._gather(queries, keys[neighbours])
         else:
             chunks = zip(queries.split(frames), keys[neighbours].split(frames), strict=True)
-            gathered = torch.cat([recomputed(self._gather, frames < len(x), *chunk) for chunk in chunks])
+            gathered = torch.cat([checkpointed(self._gather, frames < len(x), *chunk) for chunk in chunks])
         return torch.addcmul(x, gathered.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2), self.gate(x, lengths))
 
     def _gather(self, queries: Tensor, keys: Tensor) -> Tensor:

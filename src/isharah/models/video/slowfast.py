@@ -1,4 +1,4 @@
-"""SlowFast ResNet-101 with SlowFastSign's two-way fusion."""
+"""SlowFast ResNet-101 with SlowFastSign's bidirectional fusion."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from torch.nn import functional as F
 
 from isharah.core.errors import InputError, some
 from isharah.core.log import log
-from isharah.models.parts.time_conv import Lengths, TimeConv, he_normal, recomputed
+from isharah.models.parts.time_conv import Lengths, TimeConv, checkpointed, he_normal
 from isharah.models.settings import VideoSettings
-from isharah.models.video.encoders import FrameEncoder, loading, read_checkpoint, timm_weights
+from isharah.models.video.encoders import FrameEncoder, read_checkpoint, timm_weights
 
 SLOW, FAST = 2048, 256  # channels of the output, in that order
 _RATIO = 4  # fast frames to a slow one
 _DEPTHS = (3, 4, 23, 3)
-_TIMED_BLOCKS = 6  # of a stage; later ones don't look across time
+_TEMPORAL_BLOCKS = 6  # of a stage; later ones have no temporal kernel
 
 # From pytorchvideo's names to ours, and from timm's.
 _KINETICS_NAMES = (
@@ -39,7 +39,7 @@ _RESNET_NAMES = (
 )
 
 
-class _Unit(nn.Module):
+class _ConvNorm(nn.Module):
     def __init__(
         self, inputs: int, outputs: int, time: int = 1, space: int = 1, stride: tuple[int, int] = (1, 1)
     ) -> None:
@@ -53,7 +53,7 @@ class _Unit(nn.Module):
         return normed
 
 
-class _Stem(_Unit):
+class _Stem(_ConvNorm):
     def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
         return F.max_pool2d(super().forward(x, lengths), 3, 2, 1).relu()
 
@@ -62,11 +62,11 @@ class _Bottleneck(nn.Module):
     def __init__(self, inputs: int, inner: int, time: int, stride: int) -> None:
         super().__init__()
         self.a, self.b, self.c = (
-            _Unit(inputs, inner, time),
-            _Unit(inner, inner, 1, 3, (1, stride)),
-            _Unit(inner, 4 * inner),
+            _ConvNorm(inputs, inner, time),
+            _ConvNorm(inner, inner, 1, 3, (1, stride)),
+            _ConvNorm(inner, 4 * inner),
         )
-        self.shortcut = _Unit(inputs, 4 * inner, stride=(1, stride)) if inputs != 4 * inner else None
+        self.shortcut = _ConvNorm(inputs, 4 * inner, stride=(1, stride)) if inputs != 4 * inner else None
         nn.init.zeros_(self.c.norm.weight)
 
     def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
@@ -77,7 +77,7 @@ class _Bottleneck(nn.Module):
 class Fusion(nn.Module):
     def __init__(self, fast: int) -> None:
         super().__init__()
-        self.to_slow, self.to_fast = _Unit(fast, 8 * fast, 5, stride=(_RATIO, 1)), _Unit(8 * fast, fast)
+        self.to_slow, self.to_fast = _ConvNorm(fast, 8 * fast, 5, stride=(_RATIO, 1)), _ConvNorm(8 * fast, fast)
         self.slow_gain, self.fast_gain = nn.Parameter(torch.zeros(())), nn.Parameter(torch.zeros(()))
 
     def forward(self, slow: Tensor, fast: Tensor, lengths: Lengths) -> tuple[Tensor, Tensor]:
@@ -90,7 +90,7 @@ def _path(width: int, stem_time: int, times: tuple[int, ...]) -> nn.ModuleList:
     for stage, (depth, time) in enumerate(zip(_DEPTHS, times, strict=True)):
         inner = width << stage
         first = _Bottleneck(inputs, inner, time, 2 if stage else 1)
-        rest = (_Bottleneck(4 * inner, inner, time if at < _TIMED_BLOCKS else 1, 1) for at in range(1, depth))
+        rest = (_Bottleneck(4 * inner, inner, time if at < _TEMPORAL_BLOCKS else 1, 1) for at in range(1, depth))
         stages, inputs = [*stages, nn.ModuleList([first, *rest])], 4 * inner
     return nn.ModuleList(stages)
 
@@ -110,8 +110,8 @@ class SlowFast(FrameEncoder):
 
     outputs = SLOW + FAST
     weights_hint = "KINETICS_FILE, or resnet50.tv_in1k for ImageNet's"
-    sees_neighbours = True
-    pixel_mean, pixel_deviation = 0.45 * 255, 0.225 * 255
+    is_temporal = True
+    pixel_mean, pixel_std = 0.45 * 255, 0.225 * 255
 
     def __init__(self, settings: VideoSettings) -> None:
         super().__init__()
@@ -124,8 +124,8 @@ class SlowFast(FrameEncoder):
         slow, fast, slow_lengths = x[::_RATIO], x, [length // _RATIO for length in lengths]
         for stage, blocks in enumerate(zip(*(path.children() for path in self.paths), strict=True)):
             for slow_block, fast_block in zip(*(each.children() for each in blocks), strict=True):
-                slow = recomputed(slow_block, self.checkpointing, slow, slow_lengths)
-                fast = recomputed(fast_block, self.checkpointing, fast, lengths)
+                slow = checkpointed(slow_block, self.checkpointing, slow, slow_lengths)
+                fast = checkpointed(fast_block, self.checkpointing, fast, lengths)
             if stage < len(self.fusions):
                 slow, fast = self.fusions[stage](slow, fast, lengths)
         features = torch.cat([slow.mean((2, 3)).repeat_interleave(_RATIO, 0), fast.mean((2, 3))], 1)
@@ -136,7 +136,7 @@ class SlowFast(FrameEncoder):
         if Path(source).is_file():
             self._load_kinetics(Path(source))
         else:
-            with loading(source, "ResNet-50 or ResNet-101"):
+            with self.loading(source, "ResNet-50 or ResNet-101"):
                 self._load_resnet(source)
 
     def _load_resnet(self, name: str) -> None:
@@ -146,8 +146,8 @@ class SlowFast(FrameEncoder):
             if tensor.ndim == 4 and key in own:
                 reach = own[key].shape[2] // 2
                 loaded[key] = F.pad(tensor[:, :, None], (0, 0, 0, 0, reach, reach))
-        if misfits := [key for key, tensor in loaded.items() if key not in own or tensor.shape != own[key].shape]:
-            raise ValueError(f"it doesn't fit {some(misfits, 3)}")
+        if mismatched := [key for key, tensor in loaded.items() if key not in own or tensor.shape != own[key].shape]:
+            raise ValueError(f"it doesn't fit {some(mismatched, 3)}")
         self.load_state_dict(loaded, strict=False)
         log.info(f"The slow path starts from {name}. The fast path and the fusions start from random weights.")
 
@@ -166,10 +166,10 @@ class SlowFast(FrameEncoder):
                 elif key.startswith("paths.0") and tensor.ndim == 5:
                     tensor = tensor[:, : own[key].shape[1]]
                 loaded |= {key: tensor} if tensor.shape == own[key].shape else {}
-        lacking = [key for key, tensor in own.items() if tensor.ndim and key.startswith("paths") and key not in loaded]
-        if lacking:
+        missing = [key for key, tensor in own.items() if tensor.ndim and key.startswith("paths") and key not in loaded]
+        if missing:
             raise InputError(
-                f"{source} is not pytorchvideo's slowfast_16x8_r101_50_50. Nothing in it fits {some(lacking, 3)}."
+                f"{source} is not pytorchvideo's slowfast_16x8_r101_50_50. Nothing in it fits {some(missing, 3)}."
             )
         self.load_state_dict(loaded, strict=False)
         fresh = sum(weight.numel() for name, weight in self.named_parameters() if name not in loaded)
