@@ -35,8 +35,8 @@ from isharah.datasets.synthetic import SyntheticSigners
 from isharah.formats.keypoint_file import read_keypoint_file
 from isharah.runs.tensors import read_tensors
 from isharah.studio.corpus.store import Corpus
-from isharah.studio.demo import example as studio_demo
-from isharah.studio.demo import figure as studio_figure
+from isharah.studio.demo.example import FPS, perform
+from isharah.studio.demo.figure import Look, film
 from isharah.training import trainer
 from isharah.workflows import extract
 
@@ -64,8 +64,8 @@ def make_inputs(folder: Path) -> None:
         np.save(folder / f"{at}.npy", signers.perform(["A", "B"], "one", at))
         clips.append(f"{at},A B,{'train' if at % 4 else 'test'},{at}.npy")
     for at in range(3):
-        moves = studio_demo.perform(signers, ["A B"], str(at))[6:9]
-        studio_figure.film(moves, studio_demo.FPS, studio_figure.Look(), folder / f"videos/{at}.mp4")
+        moves = perform(signers, ["A B"], str(at))[6:9]
+        film(moves, FPS, Look(), folder / f"videos/{at}.mp4")
         videos.append(f"{at},videos/{at}.mp4")
     for name, rows in (("clips", clips), ("videos", videos)):
         (folder / f"{name}.csv").write_text("\n".join(rows) + "\n")

@@ -37,8 +37,8 @@ from isharah.studio.demo.example import FPS, perform
 from isharah.studio.demo.figure import Look, film
 
 SENTENCES, CLIPS, SIGNERS, REVIEWERS = 2000, 30_000, 18, 5
-PIECE, TAKE = 2**20, 3 * 2**20  # bytes; six seconds from a browser
-PIECE_EVERY = 2  # seconds: each signer sends 4 Mbit/s, as if recording without a break
+CHUNK, TAKE = 2**20, 3 * 2**20  # bytes; six seconds from a browser
+CHUNK_EVERY = 2  # seconds: each signer sends 4 Mbit/s, as if recording without a break
 DECISION_EVERY = 0.5  # seconds, far faster than anyone can watch a clip
 IN_PROGRESS = {"cut": 10, "signing": 40, "accepted": 44, "separate": 3, "retake": 3}  # percent of the clips
 MOVES = perform(SyntheticSigners("ABC"), ["A B C"], "one")
@@ -66,6 +66,7 @@ def fill(folder: Path, sentences: int, clips: int, stages: dict[str, int]) -> Co
     with corpus.writing():
         signers = [people.invite(corpus, "signer").id for _ in range(SIGNERS)]
         expert = people.invite(corpus, "expert").id
+        consent.give(corpus, corpus.get("people", expert), consent.Consent(1, research=True))
         for signer in signers:
             consent.give(corpus, corpus.get("people", signer), consent.Consent(1, research=True))
 
@@ -129,16 +130,16 @@ class Client:
 
 
 def sign(client: Client, video: bytes, until: float) -> None:
-    time.sleep(random.uniform(0, PIECE_EVERY))
+    time.sleep(random.uniform(0, CHUNK_EVERY))
     while time.monotonic() < until:
         due = [each["id"] for each in client.ask("page: batch", "GET", "/api/batch")["sentences"] if not each["sent"]]
         client.ask("page: receipts", "GET", "/api/receipts")
         content = padded(video)
         offer = {"key": os.urandom(8).hex(), "kind": "take", "size": TAKE, "sentences": due[:1]}
         upload = client.ask("upload", "POST", "/api/uploads", offer)["id"]
-        for at in range(0, TAKE, PIECE):
-            client.ask("upload", "PUT", f"/api/uploads/{upload}?offset={at}", content[at : at + PIECE])
-            time.sleep(PIECE_EVERY)
+        for at in range(0, TAKE, CHUNK):
+            client.ask("upload", "PUT", f"/api/uploads/{upload}?offset={at}", content[at : at + CHUNK])
+            time.sleep(CHUNK_EVERY)
 
 
 def review(client: Client, until: float) -> None:

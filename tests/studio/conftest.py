@@ -15,7 +15,7 @@ from isharah.studio.corpus.cache import KEYPOINTS
 from isharah.studio.corpus.sentences import add_sentences
 from isharah.studio.corpus.store import Corpus
 from isharah.studio.corpus.uploads import send_file
-from isharah.studio.demo import example as studio_demo
+from isharah.studio.demo.example import FPS, perform
 from isharah.studio.server import create_app
 
 LABELS = ["I GO HOME", "YOU GO SHOP", "I SEE SHOP", "YOU SEE HOME"]
@@ -34,7 +34,7 @@ def video(tmp_path, encode):
     def make(frames=8, brightness=200, **options):
         seed = next(_SEEDS)
         noise = np.random.default_rng(seed).integers(0, brightness, (32, 32, 3), np.uint8)
-        return encode(tmp_path / f"video-{seed}.mp4", [noise] * frames, fps=studio_demo.FPS, **options)
+        return encode(tmp_path / f"video-{seed}.mp4", [noise] * frames, fps=FPS, **options)
 
     return make
 
@@ -71,7 +71,7 @@ class Team:
         from isharah.studio.background.prepare import prepare
 
         labels = signed or [LABELS[each - 1] for each in sentences]
-        keypoints = studio_demo.perform(self.language, labels, name) / 15 + shift  # into 32 pixels
+        keypoints = perform(self.language, labels, name) / 15 + shift  # into 32 pixels
         recording = send_file(self.corpus, self.people[name], self.video(len(keypoints), **filming), kind, sentences)
         self.corpus.cache(recording).mkdir(parents=True)
         np.save(self.corpus.cache(recording) / KEYPOINTS, keypoints)
@@ -81,10 +81,10 @@ class Team:
     def add_references(self):
         return [self.record("expert", "reference", [at]) for at in range(1, len(LABELS) + 1)]
 
-    def confirm(self, recording, edit=lambda pieces: pieces, by="reviewer", cut=None):
+    def confirm(self, recording, edit=lambda segments: segments, by="reviewer", cut=None):
         cut = cut or self[by].get(f"/api/cuts/{recording}").json()
-        seen = {piece["id"]: piece["version"] for piece in cut["pieces"]}
-        content = {"version": cut["version"], "pieces": edit(cut["pieces"]), "seen": seen}
+        seen = {segment["id"]: segment["version"] for segment in cut["segments"]}
+        content = {"version": cut["version"], "segments": edit(cut["segments"]), "seen": seen}
         return self[by].put(f"/api/cuts/{recording}", json=content)
 
     def clips(self, name, sentences=(1, 2, 3, 4), **options):

@@ -11,11 +11,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from isharah.studio.corpus import people
-from isharah.studio.routes import managing, recording, reviewing
+from isharah.studio.routes import contributing, managing, reviewing
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "1", route.path.replace("{subject}", "sentences")))
-    for module in (managing, recording, reviewing)
+    for module in (contributing, managing, reviewing)
     for route in module.router.routes
     for method in route.methods
 ]

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from isharah.studio.background import checker as corpus_checker
+from isharah.studio.background import checker
 from isharah.studio.background.checker import check, learn
 from isharah.studio.background.worker import prepare_next
 from isharah.studio.corpus.cache import reconcile_cache
@@ -33,7 +33,34 @@ def test_a_damaged_video_fails_alone_and_its_sentence_is_asked_for_again(team, v
     (failure,) = team["lead"].get("/api/progress").json()["failures"]
     assert (failure["id"], failure["error"].startswith("The video is not"), team.due("one")) == (damaged, True, [1])
     cut = team["reviewer"].get(f"/api/cuts/{empty}").json()
-    assert (cut["warnings"], [bool(piece["flag"]) for piece in cut["pieces"]]) == ("hands", [True])
+    assert (cut["warnings"], [bool(segment["flag"]) for segment in cut["segments"]]) == ("hands", [True])
+
+
+def test_a_damaged_original_holds_up_neither_learning_nor_checking(reviewed, monkeypatch):
+    team, corpus = reviewed, reviewed.corpus
+    team.join("new", "signer", research=True)
+    (lost,), (whole,) = team.clips("new", [1]), team.clips("new", [2])
+    damaged = [corpus.get("recordings", each) for each in (1, corpus.get("clips", lost)["recording"])]
+    saved = {corpus.original(each["digest"]): corpus.original(each["digest"]).read_bytes() for each in damaged}
+    for recording, original in zip(damaged, saved, strict=True):
+        original.write_bytes(b"rotten")
+        shutil.rmtree(corpus.cache(recording["id"]))
+
+    def restart():
+        reconcile_cache(corpus)
+        while prepare_next(corpus):
+            pass
+        return {each["id"] for each in status(corpus)["failures"]}
+
+    failures = restart()
+    assert learn(corpus, epochs=1)
+    assert (check(corpus), check(corpus)) == (True, False)
+    assert [corpus.get("clips", clip)["checked_by"] for clip in (lost, whole)] == [None, 1]
+    assert (status(corpus)["model"]["size"], failures) == (11, {each["id"] for each in damaged})
+
+    for original, content in saved.items():
+        original.write_bytes(content)
+    assert (restart(), check(corpus), corpus.get("clips", lost)["checked_by"]) == (set(), True, 1)
 
 
 def alive(process):
@@ -96,7 +123,9 @@ def test_the_checking_model_grows_and_never_checks_what_trained_it(team):
     assert (team["lead"].get("/api/progress").json()["model"]["size"], learn(team.corpus)) == (12, False)
 
     reopened = team.corpus.get("clips", accepted[0])
-    team.confirm(reopened["recording"], lambda pieces: [pieces[0] | {"end": pieces[0]["end"] - 0.2}, *pieces[1:]])
+    team.confirm(
+        reopened["recording"], lambda segments: [segments[0] | {"end": segments[0]["end"] - 0.2}, *segments[1:]]
+    )
     assert (check(team.corpus), check(team.corpus)) == (True, False)
     doubt = {clip: team.corpus.get("clips", clip)["doubt"] for clip in (right, wrong, reopened["id"])}
     assert doubt[reopened["id"]] is None
@@ -104,7 +133,10 @@ def test_the_checking_model_grows_and_never_checks_what_trained_it(team):
     assert team["reviewer"].get("/api/signing").json()["next"][0]["id"] == wrong
 
     swapped = team.record("new", "batch", [3, 4], signed=["YOU SEE HOME", "I SEE SHOP"])  # the model labels these
-    assert [piece["sentence"] for piece in team["reviewer"].get(f"/api/cuts/{swapped}").json()["pieces"]] == [4, 3]
+    assert [segment["sentence"] for segment in team["reviewer"].get(f"/api/cuts/{swapped}").json()["segments"]] == [
+        4,
+        3,
+    ]
 
     team.decide(right)
     team.corpus.run("UPDATE models SET at = '2000-01-01'")
@@ -124,6 +156,6 @@ def test_a_model_that_was_training_during_a_withdrawal_is_not_kept(team, monkeyp
     team.add_references()
     for clip in team.clips("one") + team.clips("two"):
         team.decide(clip)
-    monkeypatch.setattr(corpus_checker, "train", train)
+    monkeypatch.setattr(checker, "train", train)
     learn(team.corpus)
     assert (team.corpus.column("SELECT id FROM models"), team.corpus.model_folder(1).exists()) == ([], False)

@@ -137,7 +137,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
     (tmp_path / "sentences.csv").write_text(f"id,text,gloss\na,I go home {MARKUP},I GO HOME\nb,You go shopping,\n")
     reference = film(perform(language, labels[1:], "expert"), FPS, LOOK, tmp_path / "reference.mp4")
     batch = film(perform(language, labels, "two"), FPS, LOOK, tmp_path / "batch.mp4")
-    with batch.open("ab") as file:  # padded, so that it goes up in several pieces
+    with batch.open("ab") as file:  # padded, so that it goes up in several chunks
         file.write((3 * 2**20).to_bytes(4) + b"free" + bytes(3 * 2**20 - 8))
     camera = fake_camera(tmp_path / "camera.y4m", perform(language, labels[:1], "one"))
     assert cli("corpus", "init", folder, "--language", "en").status == 0
@@ -197,7 +197,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         one.go("home")
         expect(one.page.locator(".chip", has_text="Received")).to_have_count(2)
 
-        # The other films the batch. The connection drops after one piece, and the upload resumes after a reload.
+        # The other films the batch. The connection drops after one chunk, and the upload resumes after a reload.
         two = invite("signer", PHONE)
         two.agree("Research")
         two.click("I am ready")
@@ -216,15 +216,15 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         recording = corpus.value("SELECT id FROM recordings WHERE kind = 'batch'")
         suggested = corpus.column("SELECT end FROM clips WHERE recording = ? ORDER BY start", recording)
         reviewer.go(f"cuts?id={recording}")
-        pieces = reviewer.page.locator(".piece").filter(visible=True)
-        expect(pieces).to_have_count(2)
-        pieces.first.click()
+        segments = reviewer.page.locator(".segment").filter(visible=True)
+        expect(segments).to_have_count(2)
+        segments.first.click()
         reviewer.press("s")
-        expect(pieces).to_have_count(3)
+        expect(segments).to_have_count(3)
         reviewer.press("ArrowUp", "m", "l", "ArrowDown", "Escape")
-        expect(pieces).to_have_text([re.compile("b"), "×"])
+        expect(segments).to_have_text([re.compile("b"), "×"])
         reviewer.press("z")
-        expect(pieces).to_have_text([re.compile("a"), re.compile("b")])
+        expect(segments).to_have_text([re.compile("a"), re.compile("b")])
         reviewer.click("LosslessCut")
         with reviewer.page.expect_download() as download:
             reviewer.page.get_by_role("link", name="Project").click()
@@ -234,8 +234,8 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         project.write_text(json.dumps(edited))
         reviewer.choose("Bring the project back", project)
         expect(reviewer.page.get_by_role("dialog")).to_have_count(0)
-        pieces.first.locator(".grip.end").drag_to(
-            pieces.first, target_position={"x": pieces.first.bounding_box()["width"] - 25, "y": 40}
+        segments.first.locator(".grip.end").drag_to(
+            segments.first, target_position={"x": segments.first.bounding_box()["width"] - 25, "y": 40}
         )
         reviewer.page.locator("main").focus()
         for left in (2, 1, 0):
@@ -328,7 +328,7 @@ def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, 
     assert faults == []
 
 
-def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_pieces(team, studio, chromium):
+def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_segments(team, studio, chromium):
     team.add_references()
     clip = team.clips("one")[0]
     with studio(team.corpus.path, "--workers", 0), chromium() as browser:
@@ -347,6 +347,19 @@ def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_pieces
         lead.press("l", "ArrowDown", "ArrowDown", "Escape", "Enter")
         lead.sees("Review the signing")
     assert (team.corpus.column("SELECT sentence FROM clips ORDER BY start"), faults) == ([3, 2, None, 4], [])
+
+
+def test_next_flagged_passes_over_guesses_when_every_label_is_one(team, studio, chromium):
+    recording = team.record("one", "batch", [1, 2, 3, 4])
+    team.corpus.run("UPDATE clips SET flag = 'no signing was found; ' || flag WHERE sentence = 3")
+    with studio(team.corpus.path, "--workers", 0), chromium() as browser:
+        lead = Visitor(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
+        lead.go(f"cuts?id={recording}")
+        lead.sees("No model has checked these labels")
+        expect(lead.page.locator(".segment.warn")).to_have_text(["s3"])
+        lead.press("f")
+        expect(lead.page.locator(".segment.selected")).to_have_text("s3")
+    assert faults == []
 
 
 def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(team, video, studio, chromium):

@@ -115,7 +115,7 @@ def test_removing_all_consent_stops_an_upload_and_new_terms_do_not(team, video):
 
 @pytest.mark.parametrize("step", ["_require_room", "_require_video"])
 @pytest.mark.parametrize("act", ["withdraw", "refuse"])
-def test_a_piece_that_arrives_as_its_signer_says_no_leaves_nothing(team, video, monkeypatch, step, act):
+def test_a_chunk_that_arrives_as_its_signer_says_no_leaves_nothing(team, video, monkeypatch, step, act):
     def say_no():
         if act == "withdraw":
             return withdraw(team.corpus, person["id"])
@@ -126,7 +126,7 @@ def test_a_piece_that_arrives_as_its_signer_says_no_leaves_nothing(team, video, 
         jobs.append(pool.submit(say_no))
         while act == "refuse" and consent.may_record(team.corpus, person):
             time.sleep(0.01)
-        wait(jobs, 0.3)  # it should be held back until the piece is written
+        wait(jobs, 0.3)  # it should be held back until the chunk is written
 
     person, content, jobs = team.people["one"], video().read_bytes(), []
     original = getattr(uploads, step)

@@ -18,7 +18,7 @@ from isharah.studio.corpus.cache import KEYPOINTS
 from isharah.studio.corpus.store import Corpus
 from isharah.studio.corpus.uploads import send_file
 from isharah.studio.corpus.withdrawal import withdraw
-from isharah.studio.release import build as releasing
+from isharah.studio.release import build
 
 STALLED_RELEASE = """import sys
 from isharah.studio.corpus.store import Corpus
@@ -194,7 +194,7 @@ def test_narrower_consent_names_each_copy_until_it_is_made_again(tmp_path, revie
         (str(tmp_path / name) for name in ("research", "public", "copy")),
     )
     reviewed["two"].post("/api/consent", json={"terms": 1, "research": True, "public": True})
-    releasing.release(corpus, research, "research"), releasing.release(corpus, public, "public")
+    build.release(corpus, research, "research"), build.release(corpus, public, "public")
     cli("corpus", "backup", corpus.path, copy)
     reviewed["two"].post("/api/consent", json={"terms": 1, "research": True, "public": True, "keypoints": True})
     assert outdated() == []
@@ -210,14 +210,12 @@ def test_narrower_consent_names_each_copy_until_it_is_made_again(tmp_path, revie
 
 def test_a_sentence_that_was_set_aside_is_not_released(tmp_path, reviewed, monkeypatch):
     reviewed["lead"].put("/api/sentences/2/retired", json=True)
-    done = releasing.release(reviewed.corpus, tmp_path / "out", "keypoints")
+    done = build.release(reviewed.corpus, tmp_path / "out", "keypoints")
     assert list(isharah.load_dataset(tmp_path / "out").samples) == ["01_0001", "01_0003", "01_0004"]
     assert done.left_out["their sentence was set aside"] == 1
-    monkeypatch.setattr(
-        releasing, "_write_table", lambda _: reviewed["lead"].put("/api/sentences/3/retired", json=True)
-    )
+    monkeypatch.setattr(build, "_write_table", lambda _: reviewed["lead"].put("/api/sentences/3/retired", json=True))
     with pytest.raises(InputError, match="set aside while"):
-        releasing.release(reviewed.corpus, tmp_path / "late", "keypoints")
+        build.release(reviewed.corpus, tmp_path / "late", "keypoints")
     assert list(tmp_path.glob("*late*")) == []
 
 
@@ -239,11 +237,11 @@ def test_force_replaces_only_what_a_release_wrote(tmp_path, reviewed, cli, monke
     assert again(out.rename(moved)).status == 0
     assert (moved / ".git/HEAD").read_text() == "mine"
     with monkeypatch.context() as patch:
-        patch.setattr(releasing, "_write_table", lambda _: write(moved / "protocols/meanwhile.json"))
+        patch.setattr(build, "_write_table", lambda _: write(moved / "protocols/meanwhile.json"))
         assert "meanwhile.json" in again(moved).err
     inside = Corpus(shutil.copytree(reviewed.corpus.path, moved / "cache/corpus"))
     with pytest.raises(InputError, match="destroy the input"):
-        releasing.release(inside, moved, "keypoints", force=True)
+        build.release(inside, moved, "keypoints", force=True)
 
 
 def test_updating_a_backup_spares_other_files_and_its_own_input(tmp_path, team, cli):
@@ -281,7 +279,7 @@ def test_a_backup_that_was_worked_in_is_kept_however_far_the_corpus_has_gone_on(
 
 def test_a_release_made_from_a_backup_is_remembered_when_that_is_updated(tmp_path, reviewed):
     backup(reviewed.corpus, out := tmp_path / "backup")
-    releasing.release(copy := Corpus(out), tmp_path / "release", "keypoints")
+    build.release(copy := Corpus(out), tmp_path / "release", "keypoints")
     copy.close()
     for _ in range(2):
         backup(reviewed.corpus, out, force=True)

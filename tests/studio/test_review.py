@@ -1,9 +1,15 @@
 """Cuts, signing and annotation."""
 
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import av
+import numpy as np
 import pytest
+
+from isharah.core.records import Video
+from isharah.media.video import first_frame_time, read_frames
 
 
 @pytest.fixture(autouse=True)
@@ -20,15 +26,15 @@ def test_nothing_moves_on_until_a_person_confirms_the_cut(team):
     assert (team["reviewer"].get("/api/signing").json()["waiting"], team.due("one")) == (0, [])
     assert team.decide(1, seen={"version": 0, "sentence": {"reference": 1}}).status_code == 400
 
-    def merge_and_relabel(pieces):
-        first, second, third, _ = pieces
+    def merge_and_relabel(segments):
+        first, second, third, _ = segments
         return [first | {"end": second["end"]}, {"start": third["start"], "end": third["end"], "sentence": 4}]
 
     answer = team.confirm(recording, merge_and_relabel)
     assert (team["reviewer"].get("/api/signing").json()["waiting"], team.due("one")) == (2, [2, 3])
     assert undo(team, answer).is_success
     (cut,) = team["reviewer"].get("/api/cuts").json()["next"]
-    assert ([piece["sentence"] for piece in cut["pieces"]], team.due("one")) == ([1, 2, 3, 4], [])
+    assert ([segment["sentence"] for segment in cut["segments"]], team.due("one")) == ([1, 2, 3, 4], [])
 
 
 @pytest.mark.parametrize(
@@ -38,13 +44,13 @@ def test_nothing_moves_on_until_a_person_confirms_the_cut(team):
         ({"start": -1}, "outside"),
         ({"end": 0}, "too short"),
         ({"start": 0}, "overlap"),
-        ({"sentence": 1}, "two pieces"),
+        ({"sentence": 1}, "two segments"),
         ({"sentence": 4}, "not made for"),
     ],
 )
 def test_an_impossible_cut_is_refused(team, change, cause):
     recording = team.record("one", "batch", [1, 2])
-    assert cause in team.confirm(recording, lambda pieces: [pieces[0], pieces[1] | change]).json()["error"]
+    assert cause in team.confirm(recording, lambda segments: [segments[0], segments[1] | change]).json()["error"]
     assert team.corpus.get("recordings", recording)["stage"] == "cut"
 
 
@@ -69,6 +75,43 @@ def test_a_losslesscut_round_trip(team):
     assert bring("nonsense").json()["error"].startswith("a.llc is not")
 
 
+def test_losslesscut_times_are_those_of_the_given_video_when_the_picture_starts_late(team, encode, tmp_path):
+    def add_sound(container, _):
+        sound = container.add_stream("aac", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), "f4"), "fltp", "mono")
+        frame.sample_rate, frame.pts = 8000, 0
+        container.mux(sound.encode(frame) + sound.encode())
+
+    def film(count):
+        """Each frame's grey level is eight times its number, up to 31."""
+        frames = [np.full((32, 32, 3), 8 * min(at, 31), np.uint8) for at in range(count)]
+        times = [0.5 + at / 15 for at in range(count)]
+        return encode(tmp_path / "late.mp4", frames, fps=15, times=times, prepare=add_sound)
+
+    team.video = film
+    recording = team.record("one", "take", [1])
+    original = team.corpus.original(team.corpus.get("recordings", recording)["digest"])
+    assert first_frame_time(original) == pytest.approx(0.5)
+    with av.open(io.BytesIO(team["reviewer"].get(f"/media/{recording}.mp4").content)) as given:
+        shown_at = {round(each.to_ndarray(format="rgb24").mean() / 8): each.time for each in given.decode(video=0)}
+    times, path = [shown_at[9], shown_at[21]], f"/api/cuts/{recording}/losslesscut"
+    read = team["reviewer"].post(path, params={"name": "a.csv"}, content=f"{times[0]},{times[1]},s1\n").json()
+    team.confirm(recording, lambda _: read).raise_for_status()
+
+    clip = team.corpus.row("SELECT start, end FROM clips WHERE stage = 'signing'")
+    assert [round(each.pixels.mean() / 8) for each in read_frames(Video(str(original), **clip))] == [*range(9, 21)]
+    (exported,) = team["reviewer"].get(path).json()["cutSegments"]
+    assert [exported["start"], exported["end"]] == pytest.approx(times)
+
+
+def test_before_there_is_a_model_the_cuts_with_a_fault_come_first(team):
+    plain = team.record("one", "batch", [1, 2])
+    dark = team.record("one", "take", [3], brightness=40)
+    repeated = team.record("two", "batch", [1, 2, 3], signed=["I GO HOME", "I GO HOME", "YOU GO SHOP", "I SEE SHOP"])
+    first = [each["id"] for each in team["reviewer"].get("/api/cuts").json()["next"]]
+    assert (set(first), team.corpus.get("recordings", plain)["doubt"]) == ({dark, repeated}, 0)
+
+
 def test_the_most_doubtful_come_first_and_colleagues_get_others(team):
     clips = team.clips("one")
     for clip, doubt in zip(clips, (0.1, 0.9, None, 0.7), strict=True):
@@ -91,7 +134,7 @@ def test_a_cut_does_not_reopen_a_decision_that_its_editor_has_not_seen(team):
     recording = team.corpus.get("clips", first)["recording"]
     cut = team["lead"].get(f"/api/cuts/{recording}").json()
     team.decide(first)
-    assert team.confirm(recording, lambda pieces: pieces[1:], by="lead", cut=cut).status_code == 409
+    assert team.confirm(recording, lambda segments: segments[1:], by="lead", cut=cut).status_code == 409
     assert team.confirm(recording, by="lead", cut=cut).is_success
     assert team.confirm(recording, cut=cut).status_code == 409
     assert team.stage(first) == "accepted"

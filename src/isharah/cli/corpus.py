@@ -164,10 +164,10 @@ def release(
     json: Json = False,
 ) -> None:
     """Make a dataset of the accepted clips."""
-    from isharah.studio.release import build as workflow
+    from isharah.studio.release import build
 
     corpus = _open(folder)
-    done = workflow.release(corpus, out, audience, isharah=isharah, unapproved=unapproved, force=force)
+    done = build.release(corpus, out, audience, isharah=isharah, unapproved=unapproved, force=force)
     _warn_of_outdated_copies(corpus)
     for cause, count in done.left_out.items():
         log.warning(f"Left out {counted(count, 'accepted clip')}, since {cause}.")
@@ -213,14 +213,14 @@ def withdraw(
     return None
 
 
-@app.command()
-def backup(
+@app.command("backup")
+def back_up(
     folder: Folder, out: Annotated[Path, Argument(help="The copy to make or update.")], force: Force = False
 ) -> None:
     """Copy the corpus, even while the studio runs."""
-    from isharah.studio.corpus import backup as copying
+    from isharah.studio.corpus.backup import backup
 
-    copied = copying.backup(corpus := _open(folder), out, force=force)
+    copied = backup(corpus := _open(folder), out, force=force)
     _warn_of_outdated_copies(corpus)
     print(f"{out} is up to date, with {counted(copied, 'new video')}. It opens as a corpus.")
 
@@ -257,17 +257,17 @@ def studio(
 def demo_studio(folder: Path, port: int, force: bool) -> None:
     import webbrowser
 
-    from isharah.studio.demo import example as studio_demo
+    from isharah.studio.demo.example import NOTICE, demo_corpus, fresh_links
     from isharah.studio.server import serve
 
     def announce() -> None:
-        links = studio_demo.fresh_links(corpus)
+        links = fresh_links(corpus)
         print_table(("Enter as", "Link"), links.items(), left=2)
-        print(f"\n{studio_demo.NOTICE} Stop with Ctrl-C.", flush=True)
+        print(f"\n{NOTICE} Stop with Ctrl-C.", flush=True)
         if sys.stdout.isatty():
             webbrowser.open(next(iter(links.values())))
 
-    corpus = studio_demo.demo_corpus(folder, force=force)
+    corpus = demo_corpus(folder, force=force)
     serve(corpus, port=port, on_ready=announce)
 
 

@@ -14,7 +14,7 @@ from isharah.studio.background.worker import working
 from isharah.studio.corpus import errors
 from isharah.studio.corpus.queues import Queues
 from isharah.studio.corpus.store import PORT, Corpus
-from isharah.studio.routes import managing, recording, reviewing
+from isharah.studio.routes import contributing, managing, reviewing
 from isharah.studio.routes.gate import PAGES, Gate
 from isharah.studio.routes.requests import reply
 from isharah.web import STATIC, hosting
@@ -33,7 +33,7 @@ def create_app(corpus: Corpus) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.corpus, app.state.queues = corpus, Queues(corpus)
     app.add_middleware(Gate, corpus=corpus)
-    for routes in (recording, reviewing, managing):
+    for routes in (contributing, reviewing, managing):
         app.include_router(routes.router)
     app.get("/")(lambda: FileResponse(PAGES / "index.html"))
     app.mount("/static", StaticFiles(directory=STATIC))

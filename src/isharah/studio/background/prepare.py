@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,14 @@ from isharah.media.writer import write_preview
 from isharah.segmenting.cutting import cut_recording
 from isharah.studio.background.checker import model_for
 from isharah.studio.corpus.cache import KEYPOINTS, MOVEMENT, PREVIEW
+from isharah.studio.corpus.preparation import note_cached, pass_on
 from isharah.studio.corpus.recordings import asked_for
-from isharah.studio.corpus.sentences import set_reference
 from isharah.studio.corpus.store import Corpus, Row
 
 _DARK = 60  # of 255: what the brightest tenth of a frame stays under, so that a dark backdrop is no fault
 _OUTSIDE = 0.1  # the share of frames that may have a hand beyond the top or a side; resting below is fine
 _CURVE_RATE = 15  # points a second
+_GUESS = "the label is a guess from the order alone"  # as `cut_recording` flags it
 _LIMBS = ISHARAH86.indices("right_hand") + ISHARAH86.indices("left_hand")
 _LIMBS += ISHARAH86.indices("body", ("left_wrist", "right_wrist"))
 
@@ -33,7 +35,7 @@ def prepare(corpus: Corpus, recording: Row) -> None:
     try:
         _prepare(corpus, recording)
     finally:
-        if not corpus.value("SELECT 1 FROM recordings WHERE id = ?", recording["id"]):  # withdrawn meanwhile
+        if not corpus.has("recordings", recording["id"]):  # withdrawn meanwhile
             shutil.rmtree(corpus.cache(recording["id"]), ignore_errors=True)
 
 
@@ -44,7 +46,7 @@ def _prepare(corpus: Corpus, recording: Row) -> None:
         no_skeleton = np.full((1, len(ISHARAH86), 2), np.nan, np.float32)
         write_preview(video, Track(no_skeleton, video.fps, video.width, video.height), folder / PREVIEW)
     if recording["kind"] == "terms":
-        return corpus.update("recordings", recording["id"], stage="done", cached=True)
+        return note_cached(corpus, recording["id"], stage="done")
     if not (folder / KEYPOINTS).exists():
         from isharah.media.tracker.pool import track_video
 
@@ -56,8 +58,8 @@ def _prepare(corpus: Corpus, recording: Row) -> None:
     activity = movement(poses)[:: max(1, round(video.fps / _CURVE_RATE))]
     write_file(folder / MOVEMENT, json.dumps(np.round(100 * activity).astype(int).tolist()))
     if recording["stage"] != "waiting":
-        return corpus.update("recordings", recording["id"], cached=True)
-    return _pass_on(corpus, recording, track, poses)
+        return note_cached(corpus, recording["id"])
+    return _suggest_cut(corpus, recording, track, poses)
 
 
 def warnings_for(track: Track, light: NDArray[np.float64], start: float, end: float) -> list[str]:
@@ -74,12 +76,11 @@ def warnings_for(track: Track, light: NDArray[np.float64], start: float, end: fl
     return [name for name, found in faults.items() if found]
 
 
-def _pass_on(corpus: Corpus, recording: Row, track: Track, poses: Poses) -> None:
+def _suggest_cut(corpus: Corpus, recording: Row, track: Track, poses: Poses) -> None:
     assert track.fps
     duration, sentences = len(track.keypoints) / track.fps, asked_for(corpus, recording)
     frames = read_frames(Video(str(corpus.cache(recording["id"]) / PREVIEW)), max_side=48)
     light = np.array([(frame.time, np.percentile(frame.pixels.max(axis=2), 90)) for frame in frames])
-    is_reference = recording["kind"] == "reference"
     labels = {str(each["id"]): tuple(each["gloss"].split()) for each in sentences}
     model = model_for(corpus, labels.values()) if recording["kind"] == "batch" else None
     cuts = cut_recording(poses, labels, model)
@@ -88,24 +89,11 @@ def _pass_on(corpus: Corpus, recording: Row, track: Track, poses: Poses) -> None
     warnings = {take: warnings_for(track, light, take.start, take.end) for take in cuts.takes}
     found = [own for take, own in warnings.items() if take.kept] or [warnings_for(track, light, 0, duration)]
     common = [name for name in ("dark", "hands") if 3 * sum(name in each for each in found) >= len(found)]
-    doubts = len(cuts.missing) + sum(bool(take.flag) for take in cuts.takes) + len(common)
-    with corpus.writing():
-        if corpus.get("recordings", recording["id"])["stage"] != "waiting":
-            return None
-        facts = {"duration": duration, "fps": track.fps, "warnings": " ".join(common), "doubt": doubts / len(labels)}
-        corpus.update("recordings", recording["id"], stage="done" if is_reference else "cut", cached=True, **facts)
-        if is_reference:
-            return set_reference(corpus, sentences[0]["id"], recording)
-        for take in cuts.takes:
-            corpus.insert(
-                "clips",
-                recording=recording["id"],
-                signer=recording["person"],
-                sentence=int(take.sentence) if take.sentence and take.kept else None,
-                start=take.start,
-                end=min(take.end, duration),
-                stage="cut",
-                flag=take.flag,
-                warnings=" ".join(warnings[take]),
-            )
-    return None
+    doubt = (len(cuts.missing) + _count_flagged(cuts.takes) + len(common)) / len(labels)
+    pass_on(corpus, recording, warnings, duration=duration, fps=track.fps, warnings=" ".join(common), doubt=doubt)
+
+
+def _count_flagged(takes: Sequence[Take]) -> int:
+    """Where every label is a guess from the order, as before there is a model, that singles out no take."""
+    all_guessed = all(_GUESS in take.flag for take in takes if take.kept)
+    return sum(take.flag not in ("", _GUESS if all_guessed else "") for take in takes)

@@ -16,12 +16,12 @@ import filelock
 
 from isharah.core.errors import InputError
 from isharah.core.log import log
+from isharah.studio.corpus import preparation
 from isharah.studio.corpus.cache import reconcile_cache
 from isharah.studio.corpus.errors import DiskFullError
 from isharah.studio.corpus.partials import discard_abandoned
 from isharah.studio.corpus.store import Corpus, Row
 
-_ATTEMPTS = 3  # a recording that kills its worker this often is given up
 _IDLE_SECONDS = {"prepare": 1, "check": 3, "learn": 20}
 _AFTER_ERROR_SECONDS = 30
 _LIFELINE = "worker-"  # begins the name of the lock that the studio holds for each worker
@@ -42,8 +42,7 @@ def working(corpus: Corpus, workers: int) -> Iterator[None]:
             with suppress(OSError):
                 lifeline.unlink()
         # What stopped a worker may have been mended since, or may have been the studio's own end.
-        corpus.run("UPDATE recordings SET stage = 'waiting' WHERE stage = 'failed' AND attempts > ?", _ATTEMPTS)
-        corpus.run("UPDATE recordings SET attempts = 0 WHERE NOT cached")
+        preparation.reset_attempts(corpus)
         pool.submit(_discard_hourly, corpus, stop)
         for lane in lanes:
             pool.submit(_supervise, corpus, lane, stop)
@@ -54,11 +53,10 @@ def working(corpus: Corpus, workers: int) -> Iterator[None]:
 
 
 def prepare_next(corpus: Corpus) -> bool:
-    """Prepare one recording, references first since signers wait for them. Returns whether there was one."""
-    due = "SELECT id FROM recordings WHERE NOT cached AND stage != 'failed'"
-    for recording_id in corpus.column(f"{due} ORDER BY kind IN ('take', 'batch'), id LIMIT 100"):
+    """Prepare one recording. Returns whether there was one."""
+    for recording_id in preparation.due_recordings(corpus, 100):
         with corpus.alone(f"recording-{recording_id % 100}") as mine:
-            if mine and corpus.value(f"{due} AND id = ?", recording_id):
+            if mine and preparation.is_due(corpus, recording_id):
                 _attempt(corpus, corpus.get("recordings", recording_id))
                 return True
     return False
@@ -69,18 +67,17 @@ def _attempt(corpus: Corpus, recording: Row) -> None:
     from isharah.studio.background.prepare import prepare
 
     fetch_weights()  # if the tracker's weights can't be had, it is no fault of the recording
-    corpus.update("recordings", recording["id"], attempts=recording["attempts"] + 1)
+    preparation.note_attempts(corpus, recording["id"], recording["attempts"] + 1)
     try:
-        if recording["attempts"] >= _ATTEMPTS:
-            raise InputError(f"Preparing the video stopped the worker {_ATTEMPTS} times.")
+        if recording["attempts"] >= preparation.ATTEMPTS:
+            raise InputError(f"Preparing the video stopped the worker {preparation.ATTEMPTS} times.")
         prepare(corpus, recording)
     except (OSError, DiskFullError):  # nor is a full disk
-        corpus.update("recordings", recording["id"], attempts=recording["attempts"])
+        preparation.note_attempts(corpus, recording["id"], recording["attempts"])
         raise
     except InputError as error:
         cause = str(error).replace(str(corpus.original(recording["digest"])), "The video")
-        outcome: Row = {"stage": "failed"} if recording["stage"] == "waiting" else {"cached": True}
-        corpus.update("recordings", recording["id"], error=cause, **outcome)
+        preparation.note_failure(corpus, recording, cause)
 
 
 def _discard_hourly(corpus: Corpus, stop: threading.Event) -> None:

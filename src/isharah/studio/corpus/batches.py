@@ -3,6 +3,7 @@
 import json
 
 from isharah.studio.corpus.store import Corpus, Row
+from isharah.studio.corpus.uses import ALLOWING_ANY_USE, REFERENCED
 
 
 def current_batch(corpus: Corpus, person: Row) -> Row:
@@ -11,7 +12,7 @@ def current_batch(corpus: Corpus, person: Row) -> Row:
     Retakes and newly referenced sentences join at its end.
     """
     sent = _sent(corpus, person)
-    askable = corpus.column("SELECT id FROM sentences WHERE reference IS NOT NULL AND NOT retired ORDER BY id")
+    askable = corpus.column(f"SELECT id FROM sentences WHERE {REFERENCED} AND NOT retired ORDER BY id")
     due = dict.fromkeys(each for each in askable if each not in sent)
     asked_again = "SELECT sentence, reason, note FROM clips WHERE signer = ? AND stage = 'retake' ORDER BY id"
     retakes = {each["sentence"]: each for each in corpus.rows(asked_again, person["id"]) if each["sentence"] in due}
@@ -25,8 +26,9 @@ def current_batch(corpus: Corpus, person: Row) -> Row:
         corpus.update("people", person["id"], batch=json.dumps(batch))
 
     sentences = corpus.rows(
-        """SELECT s.id, code, coalesce(nullif(text, ''), gloss) AS text, reference, duration FROM json_each(?) j
-           JOIN sentences s ON s.id = j.value LEFT JOIN recordings r ON r.id = reference ORDER BY j.key""",
+        f"""SELECT s.id, code, coalesce(nullif(text, ''), gloss) AS text, r.id AS reference, duration
+            FROM json_each(?) j JOIN sentences s ON s.id = j.value
+            LEFT JOIN recordings r ON r.id = s.reference AND r.person IN ({ALLOWING_ANY_USE}) ORDER BY j.key""",
         json.dumps(batch),
     )
     return {

@@ -6,6 +6,7 @@ import numpy as np
 
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses
+from isharah.studio.corpus.checking import delete_disallowed_models
 from isharah.studio.corpus.store import Corpus
 
 PREVIEW, KEYPOINTS, MOVEMENT = "preview.mp4", "keypoints.npy", "movement.json"
@@ -21,14 +22,16 @@ def poses_of(corpus: Corpus, recording_id: int, start: float, end: float) -> Pos
 def reconcile_cache(corpus: Corpus) -> None:
     """Remove what the database no longer knows, and have whatever is missing made again."""
     with corpus.writing():
+        delete_disallowed_models(corpus)
         for table in ("recordings", "models"):
             known = set(map(str, corpus.column(f"SELECT id FROM {table}")))
             for folder in (corpus.path / "cache" / table).glob("*"):
                 if folder.name not in known:
                     shutil.rmtree(folder, ignore_errors=True)
-        for recording in corpus.column("SELECT id FROM recordings WHERE cached"):
-            if not (corpus.cache(recording) / PREVIEW).exists():
-                corpus.update("recordings", recording, cached=False)
+        for recording in corpus.rows("SELECT id, kind, error FROM recordings WHERE cached"):
+            needed = [PREVIEW] if recording["kind"] == "terms" else [PREVIEW, KEYPOINTS]
+            if recording["error"] or not all((corpus.cache(recording["id"]) / name).exists() for name in needed):
+                corpus.update("recordings", recording["id"], cached=False)
         for model in corpus.column("SELECT id FROM models WHERE ready AND error IS NULL"):
             if not corpus.model_folder(model).exists():
                 corpus.run("DELETE FROM models WHERE id = ?", model)

@@ -7,11 +7,11 @@ import msgspec
 
 from isharah.core.errors import InputError
 from isharah.studio.corpus import people
+from isharah.studio.corpus.checking import delete_disallowed_models
 from isharah.studio.corpus.errors import ConflictError, ForbiddenError
 from isharah.studio.corpus.partials import discard_unfinished, upload_lock
 from isharah.studio.corpus.store import Corpus, Row
-
-AUDIENCES = ("research", "public", "keypoints")
+from isharah.studio.corpus.uses import AUDIENCES
 
 
 class Terms(msgspec.Struct, frozen=True):
@@ -48,12 +48,13 @@ def publish_terms(corpus: Corpus, terms: Terms) -> int:
 
 
 def give(corpus: Corpus, person: Row, consent: Consent) -> None:
-    """Allowing no use at all also deletes what has arrived of the person's unfinished videos."""
+    """Allowing no use at all also deletes the person's unfinished videos, and the models that learnt from them."""
     with corpus.writing():
         people.present(corpus, person["id"])
         if consent.terms != current_terms(corpus)["id"]:
             raise ConflictError("The terms have just changed. Read the new ones first.")
         corpus.insert("consents", person=person["id"], **msgspec.structs.asdict(consent))
+        delete_disallowed_models(corpus)
     if not allows_any_use(corpus, person["id"]):
         with upload_lock(corpus, person["id"]):
             discard_unfinished(corpus, person["id"])

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from isharah.core.files import drafts_of, remove_drafts
-from isharah.studio.corpus.consent import AUDIENCES, consenting
+from isharah.studio.corpus.consent import consenting
 from isharah.studio.corpus.errors import DiskFullError
 from isharah.studio.corpus.store import Corpus, Row
+from isharah.studio.corpus.uses import AUDIENCES
 
 BACKUP = "backup"
 
@@ -17,7 +19,7 @@ BACKUP = "backup"
 def releasing(corpus: Corpus, out: Path, audience: str, people: Collection[int]) -> Iterator[int]:
     """Note a release before anything is copied, since one that is killed leaves a draft that holds these people.
 
-    Yields its row's id. The block marks it 'finished' just before it puts the folder in place.
+    Yields its row's id. The block calls `finish_release` just before it puts the folder in place.
     """
     path = str(out.resolve())
     release_id = corpus.insert("copies", path=path, purpose=audience, people=json.dumps(sorted(people)), state="begun")
@@ -30,6 +32,23 @@ def releasing(corpus: Corpus, out: Path, audience: str, people: Collection[int])
         raise
     earlier = "state = 'finished' AND path = ? AND id != ?"
     corpus.run(f"UPDATE copies SET state = 'replaced' WHERE {earlier}", path, release_id)
+
+
+def finish_release(corpus: Corpus, release_id: int, digests: dict[str, str]) -> None:
+    corpus.update("copies", release_id, state="finished", files=json.dumps(digests))
+
+
+def released_files(corpus: Corpus) -> set[tuple[str, str]]:
+    """The name and digest of each file that a release wrote."""
+    noted = corpus.column("SELECT files FROM copies WHERE purpose != ? AND state != 'begun'", BACKUP)
+    return {pair for files in noted if files for pair in json.loads(files).items()}
+
+
+def older_release_time(corpus: Corpus, out: Path) -> datetime | None:
+    """The second in which a release to `out` ended, if it is from before releases noted their files."""
+    older = "SELECT max(at) FROM copies WHERE purpose != ? AND state = 'finished' AND files IS NULL AND path = ?"
+    at = corpus.value(older, BACKUP, str(out.resolve()))
+    return datetime.fromisoformat(at).replace(tzinfo=UTC) if at else None
 
 
 def holding(corpus: Corpus, person_id: int) -> list[Row]:

@@ -23,7 +23,7 @@ _ROUNDING = 0.002  # seconds; LosslessCut keeps milliseconds
 _UNCHECKED = dict.fromkeys(("doubt", "reading", "checked_by"))
 
 
-class Piece(msgspec.Struct, frozen=True):
+class Segment(msgspec.Struct, frozen=True):
     """A stretch of the timeline. With no sentence it is a false start or other movement, and goes unused."""
 
     start: float
@@ -34,7 +34,7 @@ class Piece(msgspec.Struct, frozen=True):
 
 class Cut(msgspec.Struct, frozen=True):
     version: int
-    pieces: list[Piece]
+    segments: list[Segment]
     seen: dict[int, int] = {}  # the version of each clip, as the person was shown it
 
 
@@ -45,7 +45,7 @@ def timeline(corpus: Corpus, recording_id: int) -> Row:
     return {name: recording[name] for name in ("id", "version", "stage", "duration", "fps", "warnings")} | {
         "signer": corpus.get("people", recording["person"])["code"],
         "movement": json.loads(curve.read_bytes()) if curve.exists() else [],
-        "pieces": [{name: clip[name] for name in shown} for clip in _clips(corpus, recording_id)],
+        "segments": [{name: clip[name] for name in shown} for clip in _clips(corpus, recording_id)],
         "sentences": [
             {
                 "id": each["id"],
@@ -63,14 +63,14 @@ def confirm(corpus: Corpus, person: Row, recording_id: int, cut: Cut) -> int:
     with changing(corpus, person["id"], "cut") as change:
         _cuttable(corpus, recording_id)
         recording = change.as_seen("recordings", recording_id, cut.version)
-        _check(corpus, recording, cut.pieces)
+        _check(corpus, recording, cut.segments)
         clips = {clip["id"]: clip for clip in _clips(corpus, recording_id)}
-        for piece in cut.pieces:
-            clip = clips.pop(piece.id, None) or _new_clip(corpus, recording, piece)
-            stage = "signing" if piece.sentence else "unused"
-            if not _same(clip, piece):
+        for segment in cut.segments:
+            clip = clips.pop(segment.id, None) or _new_clip(corpus, recording, segment)
+            stage = "signing" if segment.sentence else "unused"
+            if not _same(clip, segment):
                 change.as_seen("clips", clip["id"], cut.seen.get(clip["id"], 0))
-                place = {"start": piece.start, "end": piece.end, "sentence": piece.sentence}
+                place = {"start": segment.start, "end": segment.end, "sentence": segment.sentence}
                 change.set("clips", clip, **place, **_UNCHECKED, stage=stage, flag="", reason=None, approver=None)
             elif clip["stage"] in ("cut", "removed"):
                 change.set("clips", clip, stage=stage)
@@ -86,28 +86,28 @@ def to_losslesscut(corpus: Corpus, recording_id: int) -> str:
     return format_project(spans, video_name(recording_id))
 
 
-def from_losslesscut(corpus: Corpus, recording_id: int, content: bytes, name: str) -> list[Piece]:
-    """The pieces in a project or segment list, for a person to look over. Nothing is saved."""
+def from_losslesscut(corpus: Corpus, recording_id: int, content: bytes, name: str) -> list[Segment]:
+    """The segments in a project or segment list, for a person to look over. Nothing is saved."""
     recording = _cuttable(corpus, recording_id)
     suffix = next((each for each in (".csv", ".tsv") if name.lower().endswith(each)), ".llc")
     with tempfile.TemporaryDirectory() as scratch:
         (file := Path(scratch, f"segments{suffix}")).write_bytes(content)
         try:
-            segments = read_segments(file)
+            project = read_segments(file)
         except InputError as error:
             raise InputError(str(error).replace(str(file), name)) from None
-    if segments.media and segments.media != video_name(recording_id):
-        raise InputError(f"{name} is for the video {segments.media}, not {video_name(recording_id)}.")
+    if project.media and project.media != video_name(recording_id):
+        raise InputError(f"{name} is for the video {project.media}, not {video_name(recording_id)}.")
     ids = {each["code"]: each["id"] for each in asked_for(corpus, recording)}
-    if strangers := [span.label for span in segments.spans if clean(span.label) not in ("", *ids)]:
+    if strangers := [span.label for span in project.spans if clean(span.label) not in ("", *ids)]:
         raise InputError(f"{name} has labels that are no sentence id of this recording: {some(strangers)}.")
     clips = {clip["sentence"]: clip["id"] for clip in _clips(corpus, recording_id) if clip["sentence"]}
-    pieces = []
-    for span in sorted(segments.spans, key=lambda span: span.start):
+    segments = []
+    for span in sorted(project.spans, key=lambda span: span.start):
         sentence = ids.get(clean(span.label))
-        pieces.append(Piece(span.start, min(span.end, recording["duration"]), sentence, clips.get(sentence)))
-    _check(corpus, recording, pieces)
-    return pieces
+        segments.append(Segment(span.start, min(span.end, recording["duration"]), sentence, clips.get(sentence)))
+    _check(corpus, recording, segments)
+    return segments
 
 
 def video_name(recording_id: int) -> str:
@@ -125,32 +125,32 @@ def _clips(corpus: Corpus, recording_id: int) -> list[Row]:
     return corpus.rows("SELECT * FROM clips WHERE recording = ? AND stage != 'removed' ORDER BY start", recording_id)
 
 
-def _new_clip(corpus: Corpus, recording: Row, piece: Piece) -> Row:
+def _new_clip(corpus: Corpus, recording: Row, segment: Segment) -> Row:
     """It starts as removed, which is what undoing returns it to."""
     owner = {"recording": recording["id"], "signer": recording["person"], "warnings": recording["warnings"]}
-    place = {"start": piece.start, "end": piece.end, "sentence": piece.sentence}
+    place = {"start": segment.start, "end": segment.end, "sentence": segment.sentence}
     return corpus.get("clips", corpus.insert("clips", stage="removed", **owner, **place))
 
 
-def _same(clip: Row, piece: Piece) -> bool:
-    moved = max(abs(clip["start"] - piece.start), abs(clip["end"] - piece.end))
-    return bool(moved < _ROUNDING and clip["sentence"] == piece.sentence)
+def _same(clip: Row, segment: Segment) -> bool:
+    moved = max(abs(clip["start"] - segment.start), abs(clip["end"] - segment.end))
+    return bool(moved < _ROUNDING and clip["sentence"] == segment.sentence)
 
 
-def _check(corpus: Corpus, recording: Row, pieces: Sequence[Piece]) -> None:
+def _check(corpus: Corpus, recording: Row, segments: Sequence[Segment]) -> None:
     codes = {each["id"]: each["code"] for each in asked_for(corpus, recording)}
-    labels = [piece.sentence for piece in pieces]
-    for piece in pieces:
-        where = f"The piece from {piece.start:.2f} to {piece.end:.2f} s"
-        if not (math.isfinite(piece.end) and piece.start >= 0 and piece.end <= recording["duration"] + _ROUNDING):
+    labels = [segment.sentence for segment in segments]
+    for segment in segments:
+        where = f"The segment from {segment.start:.2f} to {segment.end:.2f} s"
+        if not (math.isfinite(segment.end) and segment.start >= 0 and segment.end <= recording["duration"] + _ROUNDING):
             raise InputError(f"{where} is outside the recording, which lasts {recording['duration']:.2f} s.")
-        if piece.end - piece.start < (SHORTEST if piece.sentence else 0) - _ROUNDING:
+        if segment.end - segment.start < (SHORTEST if segment.sentence else 0) - _ROUNDING:
             raise InputError(f"{where} is too short.")
-        if piece.sentence is not None and piece.sentence not in codes:
+        if segment.sentence is not None and segment.sentence not in codes:
             raise InputError(f"{where} has a sentence that this recording was not made for.")
-        if piece.sentence is not None and labels.count(piece.sentence) > 1:
-            raise InputError(f"Sentence {codes[piece.sentence]} labels two pieces. Keep the better one.")
-    labelled = sorted((piece for piece in pieces if piece.sentence), key=lambda piece: piece.start)
+        if segment.sentence is not None and labels.count(segment.sentence) > 1:
+            raise InputError(f"Sentence {codes[segment.sentence]} labels two segments. Keep the better one.")
+    labelled = sorted((segment for segment in segments if segment.sentence), key=lambda segment: segment.start)
     for first, second in pairwise(labelled):
         if second.start < first.end - _ROUNDING:
             raise InputError(f"Two sentences overlap at {second.start:.2f} s.")

@@ -13,7 +13,7 @@ ABANDONED_SECONDS = 7 * 24 * 3600
 
 @contextmanager
 def upload_lock(corpus: Corpus, person_id: int) -> Iterator[None]:
-    """No other piece of this person's is being written meanwhile. Take it before `corpus.writing`."""
+    """No other chunk of this person's is being written meanwhile. Take it before `corpus.writing`."""
     with naming_a_full_disk(), FileLock(corpus.path / "uploads" / f"person-{person_id}.lock"):
         yield
 

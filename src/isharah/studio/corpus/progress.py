@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from isharah.studio.corpus.consent import AUDIENCES
+from isharah.studio.corpus.checking import model_in_training
 from isharah.studio.corpus.copies import outdated
 from isharah.studio.corpus.people import everyone
 from isharah.studio.corpus.reviews import STAGES
 from isharah.studio.corpus.store import Corpus, Row
+from isharah.studio.corpus.uses import AUDIENCES, REFERENCED
 
 
 def status(corpus: Corpus) -> Row:
@@ -32,8 +33,9 @@ def status(corpus: Corpus) -> Row:
     ]
     stages = {stage: sum(signer["stages"][stage] for signer in signers) for stage in STAGES}
     sentences = corpus.rows(
-        """SELECT count(*) AS sentences, count(reference) AS "references", count(nullif(gloss, '')) AS glossed,
-                  count(approver) AS approved, count(duplicate_of) AS duplicates FROM sentences WHERE NOT retired"""
+        f"""SELECT count(*) AS sentences, count(nullif({REFERENCED}, 0)) AS "references",
+                   count(nullif(gloss, '')) AS glossed, count(approver) AS approved, count(duplicate_of) AS duplicates
+            FROM sentences WHERE NOT retired"""
     )[0]
     return sentences | {
         "signers": len(signers),
@@ -44,10 +46,10 @@ def status(corpus: Corpus) -> Row:
         "waiting": corpus.value("SELECT count(*) FROM recordings WHERE stage = 'waiting'"),
         "failures": corpus.rows(
             """SELECT r.id, code AS person, error FROM recordings r JOIN people p ON p.id = person
-               WHERE stage = 'failed' ORDER BY r.id DESC LIMIT 10"""
+               WHERE error IS NOT NULL AND (stage = 'failed' OR cached) ORDER BY r.id DESC LIMIT 10"""
         ),
         "model": corpus.row("SELECT id, size, error, at FROM models WHERE ready ORDER BY id DESC LIMIT 1"),
-        "training": bool(corpus.value("SELECT 1 FROM models WHERE NOT ready")),
+        "training": model_in_training(corpus) is not None,
         "releases": corpus.rows(
             "SELECT path, purpose AS audience, at FROM copies WHERE purpose != 'backup' AND state = 'finished'"
         ),

@@ -4,18 +4,23 @@ import json
 from pathlib import Path
 
 from isharah.studio.corpus.cache import PREVIEW
+from isharah.studio.corpus.consent import allows_any_use
 from isharah.studio.corpus.errors import MissingError
 from isharah.studio.corpus.people import RIGHTS
 from isharah.studio.corpus.store import PAGE, Corpus, Row
 
 
 def preview_for(corpus: Corpus, person: Row, recording_id: int) -> Path:
-    """Originals, with their sound and location tags, are never served. A signer sees no other signer."""
+    """Originals, with their sound and location tags, are never served.
+
+    A signer sees no other signer, and a reference only while its maker allows some use.
+    """
     recording = corpus.get("recordings", recording_id)
     allowed = (
         "watch" in RIGHTS[person["role"]]
         or recording["person"] == person["id"]
-        or recording["kind"] in ("reference", "terms")
+        or recording["kind"] == "terms"
+        or (recording["kind"] == "reference" and allows_any_use(corpus, recording["person"]))
     )
     if not allowed:
         raise MissingError(f"There is no number {recording_id} among the recordings.")

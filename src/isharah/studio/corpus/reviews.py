@@ -58,6 +58,16 @@ def clips_of(corpus: Corpus, signer: int, stage: str, offset: int = 0) -> Row:
     }
 
 
+def accepted_clips(corpus: Corpus) -> list[Row]:
+    """With their annotations, by signer and sentence, and the latest take of each first."""
+    return corpus.rows(
+        """SELECT c.*, p.code AS signer_code, s.code AS sentence_code, topic, source_text, source_gloss, digest,
+                  retired
+           FROM labelled_clips c JOIN people p ON p.id = signer JOIN sentences s ON s.id = sentence
+           JOIN recordings r ON r.id = recording ORDER BY signer, sentence, c.id DESC"""
+    )
+
+
 def _reviewable(clip: Row) -> Row:
     if clip["stage"] not in STAGES[1:]:
         raise InputError(f"Clip {clip['id']} is not part of a confirmed cut.")

@@ -12,11 +12,12 @@ from isharah.formats.samples import row_samples
 from isharah.formats.table import parse_table
 from isharah.studio.corpus.history import changing
 from isharah.studio.corpus.store import PAGE, Corpus, Row
+from isharah.studio.corpus.uses import REFERENCED
 
 _COLUMNS = {name: name for name in ("text", "topic", "source_text", "source_gloss")} | {"gloss": "listed_gloss"}
 FILTERS = {
     "all": "1",
-    "unrecorded": "reference IS NULL AND NOT retired",
+    "unrecorded": f"NOT {REFERENCED} AND NOT retired",
     "unapproved": "approver IS NULL AND NOT retired",
     "duplicates": "duplicate_of IS NOT NULL",
 }
@@ -65,7 +66,8 @@ def search(corpus: Corpus, words: str = "", show: str = "all", offset: int = 0, 
         raise unknown("filter", show, FILTERS)
     where = f"WHERE {FILTERS[show]} AND instr(lower(code || ' ' || text || ' ' || gloss || ' ' || topic), lower(?))"
     where += f" AND id = {only:d}" if only else ""
-    page = f"""SELECT id, code, text, topic, gloss, reference, duplicate_of, retired, approver IS NOT NULL AS approved
+    page = f"""SELECT id, code, text, topic, gloss, iif({REFERENCED}, reference, NULL) AS reference,
+                      duplicate_of, retired, approver IS NOT NULL AS approved
                FROM sentences {where} ORDER BY id LIMIT {PAGE} OFFSET ?"""
     rows = corpus.rows(page, clean(words), offset)
     sent = corpus.rows("SELECT sentences FROM recordings WHERE stage = 'waiting' AND kind = 'reference'")
@@ -81,6 +83,10 @@ def retire(corpus: Corpus, person: Row, sentence_id: int, retired: bool) -> int:
     with changing(corpus, person["id"], "retire" if retired else "restore") as change:
         change.set("sentences", corpus.get("sentences", sentence_id), retired=retired)
     return change.id
+
+
+def retired_sentences(corpus: Corpus) -> set[int]:
+    return set(corpus.column("SELECT id FROM sentences WHERE retired"))
 
 
 def set_reference(corpus: Corpus, sentence_id: int, recording: Row) -> None:

@@ -101,6 +101,9 @@ class Corpus:
             raise MissingError(f"There is no number {row_id} among the {table}.")
         return row
 
+    def has(self, table: str, row_id: int) -> bool:
+        return bool(self.value(f"SELECT 1 FROM {table} WHERE id = ?", row_id))
+
     def run(self, sql: str, *values: object) -> int:
         """Returns the id of the row inserted, if any. Table and column names never come from users."""
         with self.writing():

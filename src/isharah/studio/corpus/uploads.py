@@ -1,4 +1,4 @@
-"""Taking in a video piece by piece. Whatever is acknowledged is on the disk, and any step can be repeated."""
+"""Taking in a video chunk by chunk. Whatever is acknowledged is on the disk, and any step can be repeated."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ class Offer(msgspec.Struct, frozen=True):
 
 class Progress(msgspec.Struct, frozen=True):
     id: int
-    received: int  # bytes; the next piece starts here
+    received: int  # bytes; the next chunk starts here
     receipt: int | None = None  # the recording's number, once all of it is kept
     repeat: bool = False  # the corpus had it already
 
@@ -50,8 +50,8 @@ def begin(corpus: Corpus, person: Row, offer: Offer) -> Progress:
     return receive(corpus, person, upload_id, 0, b"")
 
 
-def receive(corpus: Corpus, person: Row, upload_id: int, offset: int, piece: bytes) -> Progress:
-    """Keep the piece if it is the next one. Either way, the answer says where to go on from."""
+def receive(corpus: Corpus, person: Row, upload_id: int, offset: int, chunk: bytes) -> Progress:
+    """Keep the chunk if it is the next one. Either way, the answer says where to go on from."""
     if corpus.get("uploads", upload_id)["person"] != person["id"]:
         raise MissingError(f"You have no upload number {upload_id}.")
     part = corpus.partial(upload_id)
@@ -60,12 +60,12 @@ def receive(corpus: Corpus, person: Row, upload_id: int, offset: int, piece: byt
         if upload["recording"]:
             return Progress(upload_id, upload["size"], upload["recording"])
         _require_consent(corpus, upload)
-        if offset + len(piece) > upload["size"]:
+        if offset + len(chunk) > upload["size"]:
             raise TooLargeError(f"That is more than the {upload['size']:,} bytes that were offered.")
-        if piece and offset == _received(corpus, upload):
-            _require_room(corpus, len(piece))
+        if chunk and offset == _received(corpus, upload):
+            _require_room(corpus, len(chunk))
             with part.open("ab") as file:
-                file.write(piece)
+                file.write(chunk)
                 file.flush()
                 os.fsync(file.fileno())
         received = _received(corpus, upload)

@@ -17,6 +17,7 @@ from isharah.datasets.synthetic import SyntheticSigners
 from isharah.studio.background.prepare import prepare
 from isharah.studio.corpus import annotations, consent, cuts, people, reviews
 from isharah.studio.corpus.cache import KEYPOINTS, PREVIEW
+from isharah.studio.corpus.recordings import receipts
 from isharah.studio.corpus.sentences import add_sentences
 from isharah.studio.corpus.store import DATABASE, Corpus, Row
 from isharah.studio.corpus.uploads import send_file
@@ -27,7 +28,7 @@ FPS = 15
 
 _MARKER = "STUDIO-DEMO.txt"
 _HOLDS = (_MARKER, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "originals", "uploads", "cache")
-_BATCH, _REFERENCES = 6, 12
+_BATCH, _REFERENCES, _APPROVED = 6, 12, 8
 _TABLE = """id,topic,text,gloss,source_text
 1,errands,أنا ذاهب إلى المدرسة,انا ذهاب مدرسه,I am going to school
 2,errands,أمي تذهب إلى السوق,ام ذهاب سوق,My mother goes to the market
@@ -90,7 +91,7 @@ def _fill(corpus: Corpus) -> None:
     _, reviewer, annotator = (person(role, people.Details(role.title())) for role in ("lead", "reviewer", "annotator"))
     expert = person("expert", people.Details("Expert"), research=True)
     signers = [person("signer", each, research=True, keypoints=True, public=at < 2) for at, each in enumerate(_SIGNERS)]
-    labels = corpus.column(f"SELECT replace(gloss, 'ة', 'ه') FROM sentences ORDER BY id LIMIT {_REFERENCES}")
+    labels = [corpus.get("sentences", at + 1)["gloss"].replace("ة", "ه") for at in range(_REFERENCES)]
     language = SyntheticSigners(" ".join(labels).split(), frames_per_sign=24)
 
     # Who films what. The first signer drops a sign and swaps two, and the last repeats a sentence.
@@ -113,17 +114,18 @@ def _fill(corpus: Corpus) -> None:
             shutil.copyfile(file, cache / PREVIEW)
             prepare(corpus, corpus.get("recordings", recording))
 
-    for sentence in corpus.rows("SELECT * FROM sentences WHERE id <= 8"):
+    for sentence in (corpus.get("sentences", at + 1) for at in range(_APPROVED)):
         annotations.approve(corpus, annotator, "sentences", sentence["id"], sentence["version"])
     for signer in signers[:3]:
-        _confirm(corpus, reviewer, corpus.value("SELECT id FROM recordings WHERE person = ?", signer["id"]))
+        _confirm(corpus, reviewer, receipts(corpus, signer)[0]["id"])
     verdicts = {
         0: {1: "accepted", 4: "separate"},
         1: dict.fromkeys(asked, "accepted"),
         2: {1: "accepted", 2: "retake", 3: "accepted"},
     }
     for at, decisions in verdicts.items():
-        for clip in corpus.rows("SELECT * FROM clips WHERE signer = ? AND stage = 'signing'", signers[at]["id"]):
+        for listed in reviews.clips_of(corpus, signers[at]["id"], "signing")["rows"]:
+            clip = corpus.get("clips", listed["id"])
             if verdict := decisions.get(clip["sentence"]):
                 seen = {"version": clip["version"], "reference": corpus.get("sentences", clip["sentence"])["reference"]}
                 decision = seen | {"verdict": verdict, "reason": "light" if verdict == "retake" else None}

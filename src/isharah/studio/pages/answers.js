@@ -122,7 +122,7 @@
  * @property {number} fps
  * @property {string} warnings
  * @property {number[]} movement
- * @property {Required<Segment>[]} pieces its segments
+ * @property {Required<Segment>[]} segments
  * @property {{ id: number, code: string, text: string, reference: number | null }[]} sentences
  */
 

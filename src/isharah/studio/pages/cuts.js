@@ -13,6 +13,8 @@ import { FLAGS, STAGES } from "./words.js";
 /** @import { Handlers } from "./timeline.js" */
 /** @import { Visit } from "./ui.js" */
 
+const GUESS = "the label is a guess from the order alone";
+
 /** @param {Visit} visit */
 export default function cuts({ params, signal }) {
   /** @type {(cut: Cut, submit: Submit) => ItemView} */
@@ -30,7 +32,11 @@ export default function cuts({ params, signal }) {
  * @param {number} firstClip
  */
 function editor(cut, submit, firstClip) {
-  const segments = new Segments(cut.pieces, cut.duration, cut.sentences);
+  // Before there is a model every label is a guess. That is said once, so that flags still single segments out.
+  const labelled = cut.segments.filter((each) => each.sentence);
+  const allGuessed = labelled.length > 0 && labelled.every((each) => each.flag.includes(GUESS));
+  const suggested = cut.segments.map((each) => (allGuessed && each.flag === GUESS ? { ...each, flag: "" } : each));
+  const segments = new Segments(suggested, cut.duration, cut.sentences);
   segments.selected =
     segments.all.find((each) => each.id === firstClip) ??
     segments.all.find((each) => each.sentence) ??
@@ -160,8 +166,8 @@ function editor(cut, submit, firstClip) {
     requestAnimationFrame(tick);
   }
   function confirm() {
-    const seen = Object.fromEntries(cut.pieces.map(({ id, version }) => [id, version]));
-    return submit("PUT", "", { version: cut.version, pieces: segments.all, seen });
+    const seen = Object.fromEntries(cut.segments.map(({ id, version }) => [id, version]));
+    return submit("PUT", "", { version: cut.version, segments: segments.all, seen });
   }
   function losslessCut() {
     /** @param {File} file */
@@ -223,7 +229,10 @@ function editor(cut, submit, firstClip) {
           cut.stage === "done" && chip(t("Cut confirmed"), ".info"),
           warnings(cut.warnings),
         ),
-        field(t("This piece is"), labels),
+        allGuessed &&
+          cut.stage === "cut" &&
+          h("p.note", t("No model has checked these labels. They follow the order.")),
+        field(t("This segment is"), labels),
         about,
         missing,
         button(t("Confirm the cut"), confirm, { look: ".primary.good", picture: "check", key: "Enter" }),
@@ -232,8 +241,8 @@ function editor(cut, submit, firstClip) {
     line,
     tools(
       [t("Play or pause"), "Space", () => (player.paused ? play() : player.pause())],
-      [t("Previous piece"), "ArrowUp", step(-1)],
-      [t("Next piece"), "ArrowDown", step(1)],
+      [t("Previous segment"), "ArrowUp", step(-1)],
+      [t("Next segment"), "ArrowDown", step(1)],
       [t("Next flagged"), "KeyF", nextFlagged],
       [t("Frame back"), "ArrowLeft", nudge(-1)],
       [t("Frame on"), "ArrowRight", nudge(1)],
@@ -245,7 +254,7 @@ function editor(cut, submit, firstClip) {
       [t("End here"), "KeyO", edit((segment, now) => segments.move(segment, "end", now))],
       [t("Split"), "KeyS", edit((_, now) => segments.split(now))],
       [t("Merge with next"), "KeyM", edit((segment) => segments.merge(segment))],
-      [t("New piece"), "KeyN", editCut((now) => segments.add(now))],
+      [t("New segment"), "KeyN", editCut((now) => segments.add(now))],
       [t("Remove"), "Delete", edit((segment) => segments.remove(segment))],
       [t("Relabel"), "KeyL", () => labels.focus()],
       [t("Label onwards in order"), "KeyR", edit((segment) => segments.labelOnwards(segment))],

@@ -85,7 +85,7 @@ export function timeline(duration, movement, on) {
     const block = (segment) => {
       const look = `${segment.sentence ? "" : ".unused"}${segment.flag && segment.sentence ? ".warn" : ""}${segment === selected ? ".selected" : ""}`;
       return h(
-        `.piece${look}`,
+        `.segment${look}`,
         { style: place(segment) },
         h("bdi", label(segment)),
         grip(segment, "start"),

@@ -1,6 +1,5 @@
 """From a corpus to a dataset of fresh copies, holding only what signers allowed for its audience."""
 
-import json
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -18,17 +17,21 @@ from isharah.core.outputs import refuse_overwrite
 from isharah.core.records import Sample, Video
 from isharah.datasets import protocols
 from isharah.datasets.dataset import CONTENTS, VIDEOS, Dataset, Protocol
+from isharah.datasets.statistics import describe_splits
 from isharah.formats.table import format_csv
 from isharah.media.video import probe
 from isharah.media.writer import write_clip
+from isharah.reports.statistics import write_statistics
 from isharah.studio.corpus import copies
 from isharah.studio.corpus.cache import KEYPOINTS, poses_of
-from isharah.studio.corpus.consent import AUDIENCES, consenting
+from isharah.studio.corpus.consent import consenting
+from isharah.studio.corpus.reviews import accepted_clips
+from isharah.studio.corpus.sentences import retired_sentences
 from isharah.studio.corpus.store import Corpus, Row
+from isharah.studio.corpus.uses import AUDIENCES
 from isharah.studio.release.datasheet import datasheet
 from isharah.studio.release.files import digests_of, refuse_losing_work
 from isharah.studio.release.isharah_layout import write_isharah_layout
-from isharah.workflows.stats import stats
 
 _HOLDS = (*CONTENTS, "videos", "isharah", "clips.csv", "statistics.html", "DATASHEET.md")
 _ATTRIBUTES = ("topic", "source_text", "source_gloss")
@@ -66,40 +69,29 @@ def release(
 
             prepare(corpus, corpus.get("recordings", recording))
 
-    with (
-        copies.releasing(corpus, out, audience, signers) as release_id,
-        atomic(out) as draft,
-        tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch,
-    ):
-        # It is made under its own name, which the statistics take for their title.
-        dataset = _write_dataset(corpus, clips, Path(scratch, out.resolve().name), with_video=audience != "keypoints")
+    with copies.releasing(corpus, out, audience, signers) as release_id, atomic(out) as draft:
+        dataset = _write_dataset(corpus, clips, draft, with_video=audience != "keypoints")
         protocol_names = dataset.protocols
         _write_table(dataset)
-        stats(dataset, protocol=next(iter(protocol_names), None), html=dataset.path / "statistics.html")
-        write_file(dataset.path / "DATASHEET.md", datasheet(corpus, dataset, audience, list(clips.values())))
+        _write_statistics(dataset, out.resolve().name)
+        write_file(draft / "DATASHEET.md", datasheet(corpus, dataset, audience, list(clips.values())))
         if isharah:
-            write_isharah_layout(dataset, dataset.path / "isharah")
-        dataset.path.rename(draft)
-        files = json.dumps(digests_of(draft))
+            write_isharah_layout(dataset, draft / "isharah")
+        digests = digests_of(draft)
         refuse_losing_work(corpus, out)  # again, since copying can take hours
         with corpus.writing():
             if not consenting(corpus, audience) >= set(signers):
                 raise InputError("A signer's consent changed while the release was being made. Make it again.")
-            if sentences & set(corpus.column("SELECT id FROM sentences WHERE retired")):
+            if sentences & retired_sentences(corpus):
                 raise InputError("A sentence was set aside while the release was being made. Make it again.")
-            corpus.update("copies", release_id, state="finished", files=files)
+            copies.finish_release(corpus, release_id, digests)
     return Release(str(out), audience, len(clips), len(signers), len(sentences), protocol_names, left_out)
 
 
 def _choose(corpus: Corpus, audience: str, unapproved: bool) -> tuple[dict[str, Row], dict[str, int]]:
     """Clips by their id in the release, which is SIGNER_SENTENCE as in Isharah."""
     allowing, chosen, left_out = consenting(corpus, audience), {}, Counter[str]()
-    for clip in corpus.rows(
-        """SELECT c.*, p.code AS signer_code, s.code AS sentence_code, topic, source_text, source_gloss, digest,
-                  retired
-           FROM labelled_clips c JOIN people p ON p.id = signer JOIN sentences s ON s.id = sentence
-           JOIN recordings r ON r.id = recording ORDER BY signer, sentence, c.id DESC"""
-    ):
+    for clip in accepted_clips(corpus):
         name = f"{clip['signer_code']}_{clip['sentence']:04}"
         causes = {
             "their signers have not allowed this use": clip["signer"] not in allowing,
@@ -119,7 +111,8 @@ def _choose(corpus: Corpus, audience: str, unapproved: bool) -> tuple[dict[str, 
 
 
 def _write_dataset(corpus: Corpus, clips: dict[str, Row], folder: Path, *, with_video: bool) -> Dataset:
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+    # Named like the draft, so that what a killed release leaves here is found and deleted with it.
+    with tempfile.TemporaryDirectory(prefix=folder.name, dir=folder.parent) as scratch:
         videos = _copy_videos(corpus, clips, Path(scratch)) if with_video else {}
         samples = [_sample(name, clip, videos.get(name)) for name, clip in clips.items()]
         dataset = Dataset.create(folder, samples, corpus.settings["language"])
@@ -172,6 +165,14 @@ def _protocols(samples: Sequence[Sample]) -> dict[str, Protocol]:
             continue
     log.warning("The release has no unseen-sentences protocol, which needs two sentences.")
     return made
+
+
+def _write_statistics(dataset: Dataset, name: str) -> None:
+    """By the splits of the first protocol."""
+    protocol = next(iter(dataset.protocols), None)
+    splits = {split: dataset.pick(ids) for split, ids in dataset.protocol(protocol).splits.items()}
+    title = f"{name}, protocol {protocol}" if protocol else name
+    write_statistics(dataset.path / "statistics.html", title, describe_splits(dataset, splits), splits, dataset)
 
 
 def _write_table(dataset: Dataset) -> None:

@@ -9,6 +9,7 @@ from isharah.core.text import counted
 from isharah.core.version import VERSION
 from isharah.datasets.dataset import Dataset
 from isharah.reports.statistics import statistics_table
+from isharah.studio.corpus import consent
 from isharah.studio.corpus.store import Corpus, Row
 from isharah.workflows.stats import stats
 
@@ -23,7 +24,7 @@ _TASKS = {"si": "signer-independent", "us": "unseen sentences"}
 def datasheet(corpus: Corpus, dataset: Dataset, audience: str, clips: Sequence[Row]) -> str:
     signers = [corpus.get("people", each) for each in {clip["signer"] for clip in clips}]
     sentences = {clip["sentence"] for clip in clips}
-    terms = {corpus.value("SELECT terms FROM latest_consents WHERE person = ?", each["id"]) for each in signers}
+    terms = {given["terms"] for each in signers if (given := consent.latest(corpus, each))}
     separate, approved = (sum(clip[name] for clip in clips) for name in ("separate", "approved"))
     paragraphs = [
         f"# {_plain(corpus.settings['name'])}",

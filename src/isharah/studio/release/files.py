@@ -1,13 +1,12 @@
 """Telling the files that a release wrote from those that someone has added or edited since."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
 from isharah.core.errors import InputError, some
+from isharah.studio.corpus.copies import older_release_time, released_files
 from isharah.studio.corpus.store import Corpus
 
 _DISPOSABLE = "cache/"
@@ -24,12 +23,8 @@ def digests_of(folder: Path) -> dict[str, str]:
 
 def refuse_losing_work(corpus: Corpus, out: Path) -> None:
     """Stop if `out` holds a file that no release of this corpus wrote, wherever that release was first put."""
-    noted = corpus.rows("SELECT files, at FROM copies WHERE purpose != 'backup' AND state != 'begun'")
-    written = {pair for each in noted if each["files"] for pair in json.loads(each["files"]).items()}
-    # Older releases noted no digests, but they noted the second in which they had written their last file.
-    older = "SELECT max(at) FROM copies WHERE purpose != 'backup' AND state = 'finished' AND files IS NULL AND path = ?"
-    at = corpus.value(older, str(out.resolve()))
-    ended = datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp() + 1 if at else float("-inf")
+    written, older = released_files(corpus), older_release_time(corpus, out)
+    ended = older.timestamp() + 1 if older else float("-inf")
 
     def is_ours(name: str, file: Path) -> bool:
         if file.is_symlink():

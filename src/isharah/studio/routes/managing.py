@@ -8,67 +8,67 @@ from fastapi import APIRouter, Response
 
 from isharah.studio.corpus import consent, people, progress, sentences, withdrawal
 from isharah.studio.corpus.people import Details
-from isharah.studio.routes.requests import Body, Lead, Offset, Staff, Store, reply, sent
+from isharah.studio.routes.requests import Body, Lead, Offset, OpenCorpus, Staff, reply, sent
 
 router = APIRouter(prefix="/api")
 
 
 @router.get("/progress")
-def status(corpus: Store, _: Staff) -> Response:
+def status(corpus: OpenCorpus, _: Staff) -> Response:
     return reply(progress.status(corpus))
 
 
 @router.get("/sentences")
 def search(
-    corpus: Store, _: Staff, words: str = "", show: str = "all", offset: Offset = 0, only: int | None = None
+    corpus: OpenCorpus, _: Staff, words: str = "", show: str = "all", offset: Offset = 0, only: int | None = None
 ) -> Response:
     return reply(sentences.search(corpus, words, show, offset, only))
 
 
 @router.post("/sentences")
-def add(corpus: Store, _: Lead, name: str, content: Body) -> Response:
+def add(corpus: OpenCorpus, _: Lead, name: str, content: Body) -> Response:
     return reply(sentences.add_sentences(corpus, content, name))
 
 
 @router.put("/sentences/{sentence}/retired")
-def retire(corpus: Store, person: Lead, sentence: int, retired: Annotated[bool, sent(bool)]) -> Response:
+def retire(corpus: OpenCorpus, person: Lead, sentence: int, retired: Annotated[bool, sent(bool)]) -> Response:
     return reply({"change": sentences.retire(corpus, person, sentence, retired)})
 
 
 @router.get("/people")
-def everyone(corpus: Store, _: Lead) -> Response:
+def everyone(corpus: OpenCorpus, _: Lead) -> Response:
     return reply(people.everyone(corpus))
 
 
 @router.post("/people")
-def invite(corpus: Store, _: Lead, role: str, details: Annotated[Details, sent(Details)]) -> Response:
+def invite(corpus: OpenCorpus, _: Lead, role: str, details: Annotated[Details, sent(Details)]) -> Response:
     return _with_qr_code(people.invite(corpus, role, details))
 
 
 @router.put("/people/{person}")
-def describe(corpus: Store, _: Lead, person: int, details: Annotated[Details, sent(Details)]) -> Response:
+def describe(corpus: OpenCorpus, _: Lead, person: int, details: Annotated[Details, sent(Details)]) -> Response:
     people.describe(corpus, person, details)
     return reply({})
 
 
 @router.delete("/people/{person}")
-def withdraw(corpus: Store, _: Lead, person: int) -> Response:
+def withdraw(corpus: OpenCorpus, _: Lead, person: int) -> Response:
     return reply(withdrawal.withdraw(corpus, person))
 
 
 @router.post("/people/{person}/link")
-def renew_link(corpus: Store, _: Lead, person: int) -> Response:
+def renew_link(corpus: OpenCorpus, _: Lead, person: int) -> Response:
     return _with_qr_code(people.renew_link(corpus, person))
 
 
 @router.delete("/people/{person}/link")
-def revoke_link(corpus: Store, _: Lead, person: int) -> Response:
+def revoke_link(corpus: OpenCorpus, _: Lead, person: int) -> Response:
     people.revoke_link(corpus, person)
     return reply({})
 
 
 @router.post("/terms")
-def publish_terms(corpus: Store, _: Lead, terms: Annotated[consent.Terms, sent(consent.Terms)]) -> Response:
+def publish_terms(corpus: OpenCorpus, _: Lead, terms: Annotated[consent.Terms, sent(consent.Terms)]) -> Response:
     return reply({"version": consent.publish_terms(corpus, terms)})
 
 

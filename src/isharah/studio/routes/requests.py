@@ -10,7 +10,7 @@ from isharah.studio.corpus import people
 from isharah.studio.corpus.errors import TooLargeError
 from isharah.studio.corpus.store import Corpus, Row
 
-BODY_LIMIT = 8 * 2**20  # bytes: a piece of a video, a spreadsheet or a form
+BODY_LIMIT = 8 * 2**20  # bytes: a chunk of a video, a spreadsheet or a form
 
 
 def reply(content: object, status: int = 200) -> Response:
@@ -43,8 +43,8 @@ def sent(kind: type) -> Any:
 
 async def _body(request: Request) -> bytes:
     content = bytearray()
-    async for piece in request.stream():
-        content += piece
+    async for chunk in request.stream():
+        content += chunk
         if len(content) > BODY_LIMIT:
             raise TooLargeError(f"One request may carry {BODY_LIMIT // 2**20} MB at most.")
     return bytes(content)
@@ -54,7 +54,7 @@ async def _corpus(request: Request) -> Any:
     return request.app.state.corpus
 
 
-Store = Annotated[Corpus, Depends(_corpus)]
+OpenCorpus = Annotated[Corpus, Depends(_corpus)]
 Body = Annotated[bytes, Depends(_body)]
 Offset = Annotated[int, Query(ge=0, lt=2**62)]
 Anyone = Annotated[Row, may()]

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from isharah.studio.corpus import annotations, cuts, history, reviews
 from isharah.studio.corpus.annotations import Annotation, Subject
 from isharah.studio.corpus.store import Row
-from isharah.studio.routes.requests import Annotator, Body, Offset, Reviewer, Staff, Store, reply, sent
+from isharah.studio.routes.requests import Annotator, Body, Offset, OpenCorpus, Reviewer, Staff, reply, sent
 
 router = APIRouter(prefix="/api")
 
@@ -35,93 +35,99 @@ Queue = Annotated[Callable[[str, Callable[[int], Row]], Response], Depends(_queu
 
 
 @router.get("/cuts")
-def next_cuts(corpus: Store, _: Reviewer, queue: Queue) -> Response:
+def next_cuts(corpus: OpenCorpus, _: Reviewer, queue: Queue) -> Response:
     return queue("cuts", lambda each: cuts.timeline(corpus, each))
 
 
 @router.get("/cuts/{recording}")
-def timeline(corpus: Store, _: Reviewer, recording: int) -> Response:
+def timeline(corpus: OpenCorpus, _: Reviewer, recording: int) -> Response:
     return reply(cuts.timeline(corpus, recording))
 
 
 @router.put("/cuts/{recording}")
-def confirm_cut(corpus: Store, person: Reviewer, recording: int, cut: Annotated[cuts.Cut, sent(cuts.Cut)]) -> Response:
+def confirm_cut(
+    corpus: OpenCorpus, person: Reviewer, recording: int, cut: Annotated[cuts.Cut, sent(cuts.Cut)]
+) -> Response:
     return reply({"change": cuts.confirm(corpus, person, recording, cut)})
 
 
 @router.get("/cuts/{recording}/losslesscut")
-def export_cut(corpus: Store, _: Reviewer, recording: int) -> Response:
+def export_cut(corpus: OpenCorpus, _: Reviewer, recording: int) -> Response:
     attachment = {"content-disposition": f'attachment; filename="recording-{recording}-proj.llc"'}
     return Response(cuts.to_losslesscut(corpus, recording), headers=attachment, media_type="application/json")
 
 
 @router.post("/cuts/{recording}/losslesscut")
-def import_cut(corpus: Store, _: Reviewer, recording: int, name: str, content: Body) -> Response:
+def import_cut(corpus: OpenCorpus, _: Reviewer, recording: int, name: str, content: Body) -> Response:
     return reply(cuts.from_losslesscut(corpus, recording, content, name))
 
 
 @router.get("/signing")
-def next_takes(corpus: Store, _: Reviewer, queue: Queue) -> Response:
+def next_takes(corpus: OpenCorpus, _: Reviewer, queue: Queue) -> Response:
     return queue("signing", lambda each: reviews.comparison(corpus, each))
 
 
 @router.get("/signing/{clip}")
-def comparison(corpus: Store, _: Reviewer, clip: int) -> Response:
+def comparison(corpus: OpenCorpus, _: Reviewer, clip: int) -> Response:
     return reply(reviews.comparison(corpus, clip))
 
 
 @router.put("/signing/{clip}")
 def decide(
-    corpus: Store, person: Reviewer, clip: int, decision: Annotated[reviews.Decision, sent(reviews.Decision)]
+    corpus: OpenCorpus, person: Reviewer, clip: int, decision: Annotated[reviews.Decision, sent(reviews.Decision)]
 ) -> Response:
     return reply({"change": reviews.decide(corpus, person, clip, decision)})
 
 
 @router.get("/clips")
-def clips(corpus: Store, _: Staff, signer: int, stage: str, offset: Offset = 0) -> Response:
+def clips(corpus: OpenCorpus, _: Staff, signer: int, stage: str, offset: Offset = 0) -> Response:
     return reply(reviews.clips_of(corpus, signer, stage, offset))
 
 
 @router.get("/annotations/{subject}")
-def next_sheets(corpus: Store, person: Annotator, subject: Subject, queue: Queue) -> Response:
+def next_sheets(corpus: OpenCorpus, person: Annotator, subject: Subject, queue: Queue) -> Response:
     return queue(subject, lambda each: annotations.sheet(corpus, person, subject, each))
 
 
 @router.get("/annotations/{subject}/{row}")
-def sheet(corpus: Store, person: Annotator, subject: Subject, row: int) -> Response:
+def sheet(corpus: OpenCorpus, person: Annotator, subject: Subject, row: int) -> Response:
     return reply(annotations.sheet(corpus, person, subject, row))
 
 
 @router.put("/annotations/{subject}/{row}")
 def annotate(
-    corpus: Store, person: Annotator, subject: Subject, row: int, annotation: Annotated[Annotation, sent(Annotation)]
+    corpus: OpenCorpus,
+    person: Annotator,
+    subject: Subject,
+    row: int,
+    annotation: Annotated[Annotation, sent(Annotation)],
 ) -> Response:
     return reply({"change": annotations.annotate(corpus, person, subject, row, annotation)})
 
 
 @router.post("/annotations/{subject}/{row}/approval")
 def approve(
-    corpus: Store, person: Annotator, subject: Subject, row: int, seen: Annotated[_Seen, sent(_Seen)]
+    corpus: OpenCorpus, person: Annotator, subject: Subject, row: int, seen: Annotated[_Seen, sent(_Seen)]
 ) -> Response:
     return reply({"change": annotations.approve(corpus, person, subject, row, seen.version)})
 
 
 @router.get("/lexicon")
-def lexicon(corpus: Store, _: Annotator) -> Response:
+def lexicon(corpus: OpenCorpus, _: Annotator) -> Response:
     return reply(annotations.lexicon(corpus))
 
 
 @router.get("/lexicon/near")
-def near_duplicates(corpus: Store, _: Annotator, label: Annotated[str, Query(max_length=2000)]) -> Response:
+def near_duplicates(corpus: OpenCorpus, _: Annotator, label: Annotated[str, Query(max_length=2000)]) -> Response:
     return reply(annotations.near_duplicates(corpus, label))
 
 
 @router.post("/lexicon/renamings")
-def rename(corpus: Store, person: Annotator, names: Annotated[_Renaming, sent(_Renaming)]) -> Response:
+def rename(corpus: OpenCorpus, person: Annotator, names: Annotated[_Renaming, sent(_Renaming)]) -> Response:
     return reply({"change": annotations.rename(corpus, person, names.old, names.new)})
 
 
 @router.delete("/changes/{change}")
-def undo(corpus: Store, person: Staff, change: int) -> Response:
+def undo(corpus: OpenCorpus, person: Staff, change: int) -> Response:
     history.undo(corpus, person, change)
     return reply({})

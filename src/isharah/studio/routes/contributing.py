@@ -6,13 +6,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
 from isharah.studio.corpus import batches, consent, people, recordings, uploads
-from isharah.studio.routes.requests import Anyone, Body, Offset, Signer, Store, reply, sent
+from isharah.studio.routes.requests import Anyone, Body, Offset, OpenCorpus, Signer, reply, sent
 
 router = APIRouter()
 
 
 @router.get("/api/me")
-def me(corpus: Store, person: Anyone) -> Response:
+def me(corpus: OpenCorpus, person: Anyone) -> Response:
     settings = corpus.settings
     return reply(
         {name: person[name] for name in ("id", "handle", "code", "role", "name", "shared")}
@@ -23,36 +23,38 @@ def me(corpus: Store, person: Anyone) -> Response:
 
 
 @router.get("/api/consent")
-def terms_and_choices(corpus: Store, person: Anyone) -> Response:
+def terms_and_choices(corpus: OpenCorpus, person: Anyone) -> Response:
     return reply({"terms": consent.current_terms(corpus), "given": consent.latest(corpus, person)})
 
 
 @router.post("/api/consent")
-def give_consent(corpus: Store, person: Anyone, choices: Annotated[consent.Consent, sent(consent.Consent)]) -> Response:
+def give_consent(
+    corpus: OpenCorpus, person: Anyone, choices: Annotated[consent.Consent, sent(consent.Consent)]
+) -> Response:
     consent.give(corpus, person, choices)
     return reply({"consented": consent.may_record(corpus, person)})
 
 
 @router.get("/api/batch")
-def batch(corpus: Store, person: Signer) -> Response:
+def batch(corpus: OpenCorpus, person: Signer) -> Response:
     return reply(batches.current_batch(corpus, person))
 
 
 @router.get("/api/receipts")
-def receipts(corpus: Store, person: Anyone) -> Response:
+def receipts(corpus: OpenCorpus, person: Anyone) -> Response:
     return reply(recordings.receipts(corpus, person))
 
 
 @router.post("/api/uploads")
-def begin_upload(corpus: Store, person: Anyone, offer: Annotated[uploads.Offer, sent(uploads.Offer)]) -> Response:
+def begin_upload(corpus: OpenCorpus, person: Anyone, offer: Annotated[uploads.Offer, sent(uploads.Offer)]) -> Response:
     return reply(uploads.begin(corpus, person, offer))
 
 
 @router.put("/api/uploads/{upload}")
-def continue_upload(corpus: Store, person: Anyone, upload: int, offset: Offset, piece: Body) -> Response:
-    return reply(uploads.receive(corpus, person, upload, offset, piece))
+def continue_upload(corpus: OpenCorpus, person: Anyone, upload: int, offset: Offset, chunk: Body) -> Response:
+    return reply(uploads.receive(corpus, person, upload, offset, chunk))
 
 
 @router.get("/media/{recording}.mp4")
-def preview(corpus: Store, person: Anyone, recording: int) -> Response:
+def preview(corpus: OpenCorpus, person: Anyone, recording: int) -> Response:
     return FileResponse(recordings.preview_for(corpus, person, recording), media_type="video/mp4")
