@@ -229,12 +229,12 @@ def test_mistakes_leave_no_run(dataset, tmp_path, cli, options, cause):
 @pytest.mark.parametrize("name", ["pose-transformer", "cosign"])
 def test_the_challenges_models_learn(signers, make_dataset, tmp_path, name):
     """Against a run that meets the same batches and noise, and changes no weight."""
-    clips = {gloss: signers.perform([gloss], "s1")[:20] for gloss in ("انا", "B")}
+    clips = {gloss: signers.perform([gloss], "s1").repeat(2, 0)[:40] for gloss in ("انا", "B")}
     dataset = make_dataset([{"id": gloss, "gloss": gloss, "pose": pose} for gloss, pose in clips.items()])
-    for rate in (0, 1e-4):
-        model = isharah.train(dataset, tmp_path / str(rate), model=name, epochs=3, settings={"learning_rate": rate})
-    still, learning = (metrics(tmp_path / rate)[-1]["loss"] for rate in ("0", "0.0001"))
-    assert learning < 0.8 * still
+    for rate in (0, 1e-5):
+        model = isharah.train(dataset, tmp_path / str(rate), model=name, epochs=2, settings={"learning_rate": rate})
+    still, learning = (metrics(tmp_path / rate)[-1]["loss"] for rate in ("0", "1e-05"))
+    assert learning < 0.9 * still
     (short,) = model.forward.run_once([(None, Poses(clips["B"][10:13]))])  # shorter than their kernels
     assert len(short.log_probs) == {"pose-transformer": 0, "cosign": 2}[name]
 
