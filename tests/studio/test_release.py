@@ -22,10 +22,10 @@ from isharah.studio.release import build
 
 STALLED_RELEASE = """import sys
 from isharah.studio.corpus.store import Corpus
-from isharah.workflows import release
+from isharah.studio.release import build
 
-release._write_table = lambda _: (print("copied", flush=True), sys.stdin.read())
-release.release(Corpus(sys.argv[1]), sys.argv[2], "research")
+build._write_table = lambda _: (print("copied", flush=True), sys.stdin.read())
+build.release(Corpus(sys.argv[1]), sys.argv[2], "research")
 """
 
 
