@@ -39,7 +39,8 @@ def test_a_release_appears_only_with_its_last_file(tmp_path, cli, disk_fills):
     disk_fills("statistics.html")
     assert f"{tmp_path / 'out'}: No space left" in cli(*command).err
     assert cli(*command).status == 0
-    assert "draft" not in (tmp_path / "out/statistics.html").read_text()
+    page = (tmp_path / "out/statistics.html").read_text()
+    assert ("<title>out</title>" in page, "draft" in page) == (True, False)
 
 
 def test_a_corpus_that_has_no_room_to_open_says_so(tmp_path, monkeypatch):
