@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 import isharah
 from isharah import InputError
 from isharah.apps.serve.app import create_app
-from isharah.apps.serve.guard import Limits
 from isharah.core.keypoints import Part
 from isharah.core.layouts import HANDS42, ISHARAH86, OPENPOSE67, custom_layout
 from isharah.core.records import Poses
@@ -27,6 +26,7 @@ from isharah.formats.npy import to_keypoints
 from isharah.formats.pose import write_pose
 from isharah.models.preset import Dimensions
 from isharah.models.registry import ISHARAH_2000, PRESETS
+from isharah.web.guard import Limits
 
 LEFT = ISHARAH86.indices("left_hand")
 FAULTS = {

@@ -25,10 +25,11 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 import isharah
-from isharah.apps.serve import app, places, server, uploads
-from isharah.apps.serve.guard import Limits
+from isharah.apps.serve import app, server, uploads
 from isharah.core.records import Video
 from isharah.media.video import read_frames
+from isharah.web import places
+from isharah.web.guard import Limits
 from isharah.web.hosting import listen
 
 PAGES = Path(app.__file__).with_name("pages")

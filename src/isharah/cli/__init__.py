@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from isharah.cli import corpus, data, deploy, models, scores, segmenting
+from isharah.cli import corpus, data, deploy, models, predicting, scores, segmenting
 from isharah.core.errors import InputError
 from isharah.core.launch import rank
 from isharah.core.log import log
@@ -31,8 +31,8 @@ for command in (
     data.audit,
     models.models,
     models.train,
-    models.evaluate,
-    models.predict,
+    predicting.evaluate,
+    predicting.predict,
     models.benchmark,
     segmenting.cut,
     segmenting.check,

@@ -22,7 +22,7 @@ def serve(
 ) -> None:
     """Serve an HTTP API, and a camera page with live captions."""
     from isharah.apps.serve import server
-    from isharah.apps.serve.guard import Limits
+    from isharah.web.guard import Limits
 
     def tell(address: str) -> None:
         log.info("Open this address for live captions. /docs describes the API, and Ctrl-C stops.")

@@ -1,4 +1,4 @@
-"""Commands that train and run models."""
+"""Commands that train models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,25 +8,16 @@ from typer import Argument, Exit, Option
 import isharah
 from isharah.cli.corpus import Port, demo_studio
 from isharah.cli.options import (
-    Cleanup,
     DatasetPath,
     Force,
-    Fps,
-    Html,
     Json,
     Protocol,
-    Resample,
-    Rouge,
-    RunPath,
-    Tokenize,
-    WithVideo,
     listed,
 )
 from isharah.cli.printing import print_json, print_score, print_table
 from isharah.core.errors import InputError
 
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")]
-Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of gloss sentences to prefer.")]
 
 
 def demo(
@@ -113,69 +104,6 @@ def train(
         )
     else:
         print(f"{run}: {info.outcome}")
-
-
-def evaluate(
-    run: RunPath,
-    dataset: DatasetPath,
-    protocol: Protocol = None,
-    split: Annotated[str, Option(metavar="S", help="train, dev or test.")] = "test",
-    sentences: Sentences = None,
-    cleanup: Cleanup = None,
-    tokenize: Tokenize = None,
-    rouge: Rouge = None,
-    resample: Resample = None,
-    html: Html = None,
-    video: WithVideo = False,
-    force: Force = False,
-    json: Json = False,
-) -> None:
-    """Predict a split and score it."""
-    score = isharah.evaluate(
-        run,
-        dataset,
-        protocol=protocol,
-        split=split,
-        sentences=sentences,
-        cleanup=cleanup,
-        tokenize=tokenize,
-        rouge=rouge,
-        resample=resample,
-        html=html,
-        video=video,
-        force=force,
-    )
-    print_score(score, json)
-
-
-def predict(
-    run: RunPath,
-    inputs: Annotated[
-        list[Path],
-        Argument(
-            metavar="INPUT...", help="A dataset, or videos, keypoint files and folders of them; or tables of glosses."
-        ),
-    ],
-    protocol: Protocol = None,
-    split: Annotated[str | None, Option(metavar="S", help="train, dev or test; test if a protocol is named.")] = None,
-    sentences: Sentences = None,
-    fps: Fps = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write .csv, .json, .eaf, .llc, .srt, .vtt, or .zip for a challenge.")
-    ] = None,
-    force: Force = False,
-    json: Json = False,
-) -> None:
-    """Read the glosses or text in clips. Prints CSV unless --out is given."""
-    from isharah.formats.predictions import predictions_csv
-
-    predictions = isharah.predict(
-        run, inputs, protocol=protocol, split=split, sentences=sentences, fps=fps, out=out, force=force
-    )
-    if json:
-        print_json({"predictions": predictions})
-    elif not out:
-        print(predictions_csv(predictions), end="")
 
 
 def benchmark(

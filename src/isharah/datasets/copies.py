@@ -6,18 +6,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from isharah.core.extents import Extent, Extents
 from isharah.core.records import Sample
 from isharah.datasets.dataset import Dataset
+from isharah.datasets.fingerprints import Modality, fingerprints_of
 from isharah.datasets.sketches import Sketch, SketchIndex, sketch_of
-from isharah.datasets.traces import Kind, fingerprints_of
 
-KINDS: tuple[Kind, ...] = ("keypoints", "video")
+MODALITIES: tuple[Modality, ...] = ("keypoints", "video")
 
 _CANDIDATES = 3  # sketches that a clip is compared with
 _EXCLUSION_CANDIDATES = 8  # more when clips are left out, so that a later query finds nothing new
 
 
-def sketches_of(dataset: Dataset, samples: Sequence[Sample], kinds: Sequence[Kind] = KINDS) -> list[tuple[str, Sketch]]:
+def sketches_of(
+    dataset: Dataset, samples: Sequence[Sample], modalities: Sequence[Modality] = MODALITIES
+) -> list[tuple[str, Sketch]]:
     """Each with its clip's id. A clip has one for its keypoints and one for its video."""
-    fingerprints = fingerprints_of(dataset, samples, kinds)
+    fingerprints = fingerprints_of(dataset, samples, modalities)
     return [
         (name, sketch)
         for name, own in fingerprints.items()
@@ -38,15 +40,15 @@ def copies_among(
 
 
 def copied_by(
-    dataset: Dataset, samples: Sequence[Sample], held_out: Sequence[Sample], kinds: Sequence[Kind] = KINDS
+    dataset: Dataset, samples: Sequence[Sample], held_out: Sequence[Sample], modalities: Sequence[Modality] = MODALITIES
 ) -> set[str]:
     """The ids to take from `samples`, so that `copies_among` finds no copy of the rest in `held_out`."""
     if not held_out:
         return set()
     reserved = Extents(extent for sample in held_out for extent in dataset.identity(sample))
     copied = {sample.id for sample in samples if reserved.repeated_by(dataset.identity(sample))}
-    sketches = sketches_of(dataset, samples, kinds)
-    fingerprints = [each for own in fingerprints_of(dataset, held_out, kinds).values() for each in own]
+    sketches = sketches_of(dataset, samples, modalities)
+    fingerprints = [each for own in fingerprints_of(dataset, held_out, modalities).values() for each in own]
     while fingerprints:  # a clip may have more copies than one search returns
         sketches = [(name, sketch) for name, sketch in sketches if name not in copied]
         index = SketchIndex([sketch for _, sketch in sketches])
@@ -62,7 +64,7 @@ def copies_within(dataset: Dataset) -> dict[str, set[str]]:
     for sample in samples:
         for extent in dataset.extents(sample):
             holders[extent].append(sample.id)
-    fingerprints, extents = fingerprints_of(dataset, samples, KINDS), Extents(holders)
+    fingerprints, extents = fingerprints_of(dataset, samples, MODALITIES), Extents(holders)
     sketched = [
         (name, fingerprint, sketch)
         for name, own in fingerprints.items()

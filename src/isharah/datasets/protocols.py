@@ -48,7 +48,7 @@ def split_overlap(dataset: Dataset, protocol: Protocol) -> str | None:
     return next((kind for kind, identity in IDENTITIES[protocol.apart].items() if shared(splits, identity)), None)
 
 
-def sound_protocol(dataset: Dataset, name: str | None) -> Protocol:
+def checked_protocol(dataset: Dataset, name: str | None) -> Protocol:
     """The protocol, checked for training or scoring. `import --force` can relabel clips so that splits overlap."""
     protocol = dataset.protocol(name)
     if protocol.imported is False and (kind := split_overlap(dataset, protocol)):

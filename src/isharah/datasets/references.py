@@ -5,7 +5,7 @@ from pathlib import Path
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
-from isharah.datasets.protocols import sound_protocol
+from isharah.datasets.protocols import checked_protocol
 from isharah.scoring.reference import Reference, ScoringOptions
 from isharah.scoring.transcripts import Transcripts, read_transcripts
 
@@ -24,5 +24,5 @@ def open_reference(
 def split_reference(dataset: Dataset, protocol: str | None, split: str, options: ScoringOptions) -> Reference:
     name = f"{f'the {split} split' if dataset.protocols else 'all'} of {dataset.path.resolve().name}"
     transcripts = Transcripts(name, dataset.split(split, protocol), blank_is_unlabelled=True)
-    has_new_signers = sound_protocol(dataset, protocol).apart == "signers"
+    has_new_signers = checked_protocol(dataset, protocol).apart == "signers"
     return Reference(name, transcripts, options, language=dataset.language, has_new_signers=has_new_signers)

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from isharah.datasets.traces import CHANNELS, MIRROR, SHAPE_CHANNELS, Fingerprint, Floats, Kind
+from isharah.datasets.fingerprints import CHANNELS, MIRROR, SHAPE_CHANNELS, Fingerprint, Floats, Modality
 
 Integers = NDArray[np.int64]
 
@@ -36,7 +36,7 @@ _BUCKET_LIMIT = 8  # entries read from one hash bucket, which bounds the cost of
 
 
 class Sketch(msgspec.Struct, frozen=True, array_like=True, dict=True):
-    kind: Kind
+    kind: Modality
     fps: float | None
     frames: tuple[int, ...]  # the sampled frames' numbers
     packed: bytes  # float16 [frames, SHAPE_CHANNELS + CHANNELS]: the raw shape channels, then all channels smoothed
@@ -194,7 +194,7 @@ def _alignments(fingerprint: Fingerprint, sketch: Sketch) -> Iterator[Floats]:
                 yield aligned
 
 
-def _hashes(values: Floats, kind: Kind) -> Integers:
+def _hashes(values: Floats, kind: Modality) -> Integers:
     """Each frame's hash bucket in each grid, invariant to a horizontal flip."""
     shapes = np.where(MIRROR[:SHAPE_CHANNELS] < 0, abs(values[:, :SHAPE_CHANNELS]), values[:, :SHAPE_CHANNELS])
     cells = np.floor(shapes / _CELL_SIZES[:, None, None] + _CELL_SIZES[:, None, None] * 37 % 1).astype(np.int64)
@@ -214,7 +214,7 @@ def _smoothed(values: Floats, times: Integers | NDArray[np.float64], sigma: floa
     return np.asarray(sums / np.where(totals > 0.3 * sigma, totals, np.nan), np.float32)
 
 
-def _sigma(kind: Kind, span: float) -> float:
+def _sigma(kind: Modality, span: float) -> float:
     """The smoothing's standard deviation, in frames. Keypoints jitter more than pixels do."""
     return min(max(span / 40, 1.0 if kind == "keypoints" else 0.6), 1.5)
 

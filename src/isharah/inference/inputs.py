@@ -148,9 +148,9 @@ class VideoInputs(Inputs[PackedFrames]):
         return read_footage(Video(str(path)), self.stored_size)
 
     def live(self) -> Callable[[NDArray[Any], float], Footage]:
-        from isharah.media.footage import squashed
+        from isharah.media.footage import square_jpeg
 
-        return lambda frame, _: Footage([squashed(_rgb(frame), self.stored_size)])
+        return lambda frame, _: Footage([square_jpeg(_rgb(frame), self.stored_size)])
 
     def joined(self, clips: Iterable[Footage]) -> Footage:
         return Footage([frame for each in clips for frame in each.frames])

@@ -12,11 +12,11 @@ _QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 92]
 def read_footage(video: Video, side: int) -> Footage:
     """Every frame, upright."""
     return Footage(
-        [squashed(frame.pixels, side) for frame in read_frames(video, max_side=2 * side)], rate_and_size(video)[0]
+        [square_jpeg(frame.pixels, side) for frame in read_frames(video, max_side=2 * side)], rate_and_size(video)[0]
     )
 
 
-def squashed(pixels: Pixels, side: int) -> bytes:
+def square_jpeg(pixels: Pixels, side: int) -> bytes:
     """A square JPEG, as the paper's baselines have their frames."""
     shrinks = min(pixels.shape[:2]) >= side
     square = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)

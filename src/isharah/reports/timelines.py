@@ -17,7 +17,7 @@ from isharah.datasets.loose import player_delay
 from isharah.formats.timeline import write_timeline
 
 
-class Place(NamedTuple):
+class ClipLocation(NamedTuple):
     """Where a clip lies."""
 
     recording: object  # equal for clips of one recording
@@ -25,28 +25,30 @@ class Place(NamedTuple):
     media: Path | None = None
 
 
-def places_of(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Place]:
+def locations_of(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, ClipLocation]:
     delay = cache(player_delay)
 
-    def place(sample: Sample) -> Place:
+    def location(sample: Sample) -> ClipLocation:
         if video := sample.video:
             path = Path(video.path)
-            return Place((video.path, video.member), delay(path) + (video.start or 0), path)
+            return ClipLocation((video.path, video.member), delay(path) + (video.start or 0), path)
         if (entry := dataset.keypoints.get(sample.id)) and entry.cut_from and entry.fps:
-            return Place(entry.cut_from.recording, entry.cut_from.first / entry.fps)
-        return Place(sample.id)
+            return ClipLocation(entry.cut_from.recording, entry.cut_from.first / entry.fps)
+        return ClipLocation(sample.id)
 
-    return {sample.id: place(sample) for sample in samples}
+    return {sample.id: location(sample) for sample in samples}
 
 
 class Timelines:
     """Several recordings go in a folder: `times.eaf` becomes `times/NAME.eaf`. Made before the work, to fail early."""
 
-    def __init__(self, out: Path, places: Mapping[str, Place], force: bool, inputs: Collection[object]) -> None:
-        self.places = places
+    def __init__(
+        self, out: Path, locations: Mapping[str, ClipLocation], force: bool, inputs: Collection[object]
+    ) -> None:
+        self.locations = locations
         recordings = defaultdict(list)
-        for name, place in places.items():
-            recordings[place.recording].append(name)
+        for name, location in locations.items():
+            recordings[location.recording].append(name)
         self.destination = out if len(recordings) == 1 else out.with_suffix("")
         self.files = {  # a recording that holds several clips is named after its first
             out if len(recordings) == 1 else self.destination / (quote(names[0], safe=" ") + out.suffix): names
@@ -61,7 +63,7 @@ class Timelines:
             raise InputError(f"The frame rate of {untimed[0]} is unknown, so it has no times. Give it with --fps.")
         for file, names in self.files.items():
             texts, glosses = [], []
-            for whole, start in ((by_id[name], self.places[name].start) for name in names if name in by_id):
+            for whole, start in ((by_id[name], self.locations[name].start) for name in names if name in by_id):
                 glosses += [
                     Span(start + (each.start or 0), start + (each.end or 0), each.gloss) for each in whole.signs
                 ]
@@ -77,5 +79,5 @@ class Timelines:
                 log.warning(f"No signs were recognised, so {file} has none.")
             tiers = {"text": texts, "gloss": glosses} if texts else {"gloss": glosses}
             in_order = {name: sorted(spans, key=lambda span: span.start) for name, spans in tiers.items()}
-            write_timeline(file, in_order, self.places[names[0]].media)
+            write_timeline(file, in_order, self.locations[names[0]].media)
         log.info(f"Wrote the times of {counted(len(self.files), 'recording')} to {self.destination}.")

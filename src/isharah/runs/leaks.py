@@ -10,11 +10,11 @@ from isharah.core.errors import InputError, some
 from isharah.core.extents import Extent
 from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.datasets.copies import KINDS, copies_among, sketches_of
+from isharah.datasets.copies import MODALITIES, copies_among, sketches_of
 from isharah.datasets.dataset import Dataset
+from isharah.datasets.fingerprints import Modality
 from isharah.datasets.sketches import Sketch
 from isharah.datasets.stores import Store
-from isharah.datasets.traces import Kind
 from isharah.models.preset import Task
 from isharah.models.targets import with_ctc_targets
 from isharah.runs.folder import Run
@@ -22,9 +22,9 @@ from isharah.runs.info import Seen
 from isharah.runs.stores import store_for
 
 
-def kinds_for(task: Task) -> tuple[Kind, ...]:
+def modalities_for(task: Task) -> tuple[Modality, ...]:
     """What near copies are sought in. A model that reads glosses learns nothing of a clip's appearance."""
-    return () if task.reads == "glosses" else KINDS
+    return () if task.reads == "glosses" else MODALITIES
 
 
 def data_digest(store: Store | None, train: Sequence[Sample], dev: Sequence[Sample], task: Task) -> str:
@@ -42,7 +42,7 @@ def with_clips(seen: Seen, dataset: Dataset, train: Sequence[Sample], dev: Seque
 
     def sketches(samples: Sequence[Sample], earlier: list[Sketch]) -> list[Sketch]:
         """Sorted, so that their order says nothing of the clips'."""
-        made = (sketch for _, sketch in sketches_of(dataset, samples, kinds_for(task)))
+        made = (sketch for _, sketch in sketches_of(dataset, samples, modalities_for(task)))
         return sorted({*earlier, *made}, key=lambda sketch: sketch.packed)
 
     return replace(

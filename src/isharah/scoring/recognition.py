@@ -60,7 +60,7 @@ class Result:
     counts: tuple[float, ...] = ()  # sufficient statistics of the text scores
 
 
-def judge(references: Sequence[Sample], hypotheses: Mapping[str, Glosses], cleanup: str | None) -> list[Result]:
+def score_clips(references: Sequence[Sample], hypotheses: Mapping[str, Glosses], cleanup: str | None) -> list[Result]:
     if cleanup is not None and cleanup not in CLEANUPS:
         raise unknown("clean-up", cleanup, CLEANUPS)
     rewrite = CLEANUPS[cleanup] if cleanup else tuple
@@ -83,7 +83,7 @@ def signature_of(metric: str, decoding: str | None, unit: Unit) -> str:
     return "|".join(filter(None, (metric, decoding, f"resample:{unit}", f"version:{VERSION}")))
 
 
-def contrast(a: Sequence[Result], b: Sequence[Result], unit: Unit, cleanup: str | None) -> Comparison:
+def compare_systems(a: Sequence[Result], b: Sequence[Result], unit: Unit, cleanup: str | None) -> Comparison:
     """A paired test of two systems' results on the same clips."""
     first, second = summarise(a, unit, cleanup), summarise(b, unit, cleanup)
     extra = [theirs.errors.wrong - ours.errors.wrong for ours, theirs in zip(a, b, strict=True)]

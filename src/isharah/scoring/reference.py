@@ -10,7 +10,7 @@ from isharah.core.log import log
 from isharah.core.records import Sample
 from isharah.core.text import spelling_key
 from isharah.scoring.pairing import labelled, matched
-from isharah.scoring.recognition import Comparison, Result, Score, Unit, contrast, judge, summarise
+from isharah.scoring.recognition import Comparison, Result, Score, Unit, compare_systems, score_clips, summarise
 from isharah.scoring.transcripts import Transcripts, read_transcripts
 from isharah.scoring.translation import Rouge, TextComparison, TextScore, TextScorer, Tokenize
 from isharah.scoring.wer import folded
@@ -60,23 +60,27 @@ class Reference:
     def read(self, hypothesis: Path) -> dict[str, Sample]:
         return matched(self.transcripts, read_transcripts(hypothesis, self.transcripts, self.label), self.label)
 
-    def judge_file(self, hypothesis: Path) -> list[Result]:
-        results = self.judge(self.read(hypothesis))
+    def score_file(self, hypothesis: Path) -> list[Result]:
+        results = self.score_clips(self.read(hypothesis))
         _warn_if_nothing_is_shared(hypothesis, results, self.scorer)
         return results
 
-    def judge(self, outputs: Mapping[str, Sample]) -> list[Result]:
+    def score_clips(self, outputs: Mapping[str, Sample]) -> list[Result]:
         if self.scorer:
-            return self.scorer.judge({name: output.text or "" for name, output in outputs.items()})
-        return judge(self.samples, {name: output.gloss for name, output in outputs.items()}, self.cleanup)
+            return self.scorer.score_clips({name: output.text or "" for name, output in outputs.items()})
+        return score_clips(self.samples, {name: output.gloss for name, output in outputs.items()}, self.cleanup)
 
     def summarise(self, results: Sequence[Result], decoding: str | None = None) -> Score | TextScore:
         if self.scorer:
             return self.scorer.summarise(results, self.unit, decoding)
         return summarise(results, self.unit, self.cleanup, decoding)
 
-    def contrast(self, a: Sequence[Result], b: Sequence[Result]) -> Comparison | TextComparison:
-        return self.scorer.contrast(a, b, self.unit) if self.scorer else contrast(a, b, self.unit, self.cleanup)
+    def compare_systems(self, a: Sequence[Result], b: Sequence[Result]) -> Comparison | TextComparison:
+        return (
+            self.scorer.compare_systems(a, b, self.unit)
+            if self.scorer
+            else compare_systems(a, b, self.unit, self.cleanup)
+        )
 
 
 def _check_cleanup(cleanup: str | None, language: str | None, samples: Sequence[Sample]) -> None:

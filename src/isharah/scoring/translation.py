@@ -97,7 +97,7 @@ class TextScorer:
             f"cleanup:{cleanup or 'none'}|sacrebleu:{SACREBLEU_VERSION}"
         )
 
-    def judge(self, hypotheses: Mapping[str, str]) -> list[Result]:
+    def score_clips(self, hypotheses: Mapping[str, str]) -> list[Result]:
         # Many signers repeat each sentence, so each reference is prepared once, and each pair counted once.
         outputs: dict[str, set[str]] = defaultdict(set)
         for sample in self.samples:
@@ -116,7 +116,7 @@ class TextScorer:
         figures: dict[str, Any] = self.scores(results)
         return TextScore(**figures, clips=len(results), intervals=intervals, signature=signature)
 
-    def contrast(self, a: Sequence[Result], b: Sequence[Result], unit: Unit) -> TextComparison:
+    def compare_systems(self, a: Sequence[Result], b: Sequence[Result], unit: Unit) -> TextComparison:
         """A paired test of two systems' results on the same clips."""
 
         def gains(sums: Counts) -> Counts:

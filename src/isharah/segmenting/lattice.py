@@ -79,7 +79,7 @@ def best_path(candidates: Candidates, weights: Costs) -> list[Step]:
 
 
 def _posteriors(candidates: Candidates, aside: Costs, order: Costs, ending: Costs, segments: int) -> Costs:
-    """[segments, sentences]: by the forward-backward algorithm, the probability that a segment is part of a whole take of a sentence."""
+    """[segments, sentences]: the probability that a segment is in a whole take of a sentence, by forward-backward."""
     probs = np.exp(-order)
 
     def through(logs: Costs, matrix: Costs) -> Costs:

@@ -36,7 +36,7 @@ def check_dev(model: Model, store: Store | None, dev: Sequence[Sample], stage: S
     from isharah.scoring.translation import METRICS, TextScorer
 
     scorer = TextScorer(dev)
-    scores = scorer.scores(scorer.judge({name: each.text or "" for name, each in read.items()}))
+    scores = scorer.scores(scorer.score_clips({name: each.text or "" for name, each in read.items()}))
     return next(scores[key] for key, name in METRICS.items() if name == stage.metric), calibration
 
 

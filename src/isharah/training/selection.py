@@ -14,7 +14,7 @@ from isharah.datasets.stores import Store
 from isharah.inference.inputs import Inputs, subsample
 from isharah.models.base import Recogniser
 from isharah.models.preset import Preset
-from isharah.runs.leaks import kinds_for
+from isharah.runs.leaks import modalities_for
 
 
 def labelled_and_stored(store: Store | None, samples: Sequence[Sample], preset: Preset, kind: str) -> list[Sample]:
@@ -36,7 +36,7 @@ def trainable(
 def without_copies(
     dataset: Dataset, samples: Sequence[Sample], held_out: Sequence[Sample], preset: Preset, kind: str
 ) -> list[Sample]:
-    copies = copied_by(dataset, samples, held_out, kinds_for(preset.task))
+    copies = copied_by(dataset, samples, held_out, modalities_for(preset.task))
     fault = f"found again among the {'dev or test' if kind == 'training' else 'test'} clips"
     return select(samples, lambda sample: sample.id not in copies, fault, kind)
 

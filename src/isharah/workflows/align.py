@@ -15,7 +15,7 @@ from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.datasets.selection import select
 from isharah.formats.table import format_csv
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.reports.timelines import Timelines, places_of
+from isharah.reports.timelines import Timelines, locations_of
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -57,7 +57,7 @@ def align(
             f"{dataset.path} doesn't know its frame rate, so it has no times in seconds. Give it with --fps."
         )
     timelines = (
-        Timelines(Path(out), places_of(dataset, samples), force, dataset.videos)
+        Timelines(Path(out), locations_of(dataset, samples), force, dataset.videos)
         if out and Path(out).suffix.lower() != ".csv"
         else None
     )

@@ -103,7 +103,7 @@ def benchmark(
                 predict(trained, dataset, protocol=protocol, split=split, out=run / f"{split}.csv", force=True)
                 wait()
                 trial = _Trial(
-                    reference.judge(reference.read(run / f"{split}.csv")),
+                    reference.score_clips(reference.read(run / f"{split}.csv")),
                     parameters,
                     trained.run.info.seconds or 0,
                     trained.signature(),

@@ -25,4 +25,4 @@ def compare(
 ) -> Comparison | TextComparison:
     """Test whether two systems' scores on the same clips differ by more than chance."""
     truth, _ = open_reference(reference, protocol, split, ScoringOptions(text, cleanup, tokenize, rouge, resample))
-    return truth.contrast(truth.judge_file(Path(a)), truth.judge_file(Path(b)))
+    return truth.compare_systems(truth.score_file(Path(a)), truth.score_file(Path(b)))

@@ -60,7 +60,7 @@ def evaluate(
     seen, decoder = seen_by(model.run, dataset), Decoder(model.vocabulary, listed)
     predictions = predict_samples(model, dataset, truth.samples, split, seen, decoder)
     outputs = {str(each.id): Sample(str(each.id), tuple(each.glosses), each.text) for each in predictions}
-    results = truth.judge(outputs)
+    results = truth.score_clips(outputs)
     summary = truth.summarise(results, model.signature(decoder))
     if truth.scorer:
         summary = replace(summary, **_beside_training(truth.scorer, outputs, seen.translations, model))
@@ -83,7 +83,9 @@ def _beside_training(
     )
     figures = {
         "copied": 100 * sum(each.text in texts for each in outputs.values()) / len(outputs),
-        "nearest": scorer.scores(scorer.judge({name: pairs[at][1] for name, at in zip(outputs, found, strict=True)})),
+        "nearest": scorer.scores(
+            scorer.score_clips({name: pairs[at][1] for name, at in zip(outputs, found, strict=True)})
+        ),
     }
     errors = total(count_errors(each.gloss, outputs[each.id].gloss) for each in scorer.samples if each.gloss)
     recognises = model.task.writes_glosses and errors.words

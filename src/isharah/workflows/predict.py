@@ -18,11 +18,11 @@ from isharah.core.text import counted
 from isharah.ctc.decoder import Decoder
 from isharah.datasets.dataset import Dataset, is_dataset, load_dataset
 from isharah.datasets.loose import loose_clips
-from isharah.datasets.protocols import sound_protocol
+from isharah.datasets.protocols import checked_protocol
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.formats.table import TABLE_SUFFIXES
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.reports.timelines import Place, Timelines, places_of
+from isharah.reports.timelines import ClipLocation, Timelines, locations_of
 from isharah.scoring.transcripts import read_sentences, read_transcripts
 
 if TYPE_CHECKING:
@@ -69,16 +69,19 @@ def predict(
         dataset = load_dataset(datasets[0])
         samples = list(dataset.samples.values())
         if split:
-            sound_protocol(dataset, protocol)
+            checked_protocol(dataset, protocol)
             samples = dataset.split(split, protocol)
         spared = [sentences, *dataset.videos]
-        timelines = Timelines(out, places_of(dataset, samples), force, spared) if out and is_timeline else None
+        timelines = Timelines(out, locations_of(dataset, samples), force, spared) if out and is_timeline else None
     elif is_glosses := all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
         rows, spared = [row for source in sources for row in read_transcripts(Path(str(source))).samples], []
     else:
         clips = loose_clips([Path(str(source)) for source in sources], keypoints_too=True)
-        spared, places = [sentences, *clips.values()], {name: Place(name, 0, path) for name, path in clips.items()}
-        timelines = Timelines(out, places, force, spared) if out and is_timeline else None
+        spared, locations = (
+            [sentences, *clips.values()],
+            {name: ClipLocation(name, 0, path) for name, path in clips.items()},
+        )
+        timelines = Timelines(out, locations, force, spared) if out and is_timeline else None
     if out:
         refuse_overwrite(out, force, inputs=spared)
 

@@ -34,7 +34,7 @@ def score(
     check_report_options(html, video, force, inputs=(reference, hypothesis))
     options = ScoringOptions(text, cleanup, tokenize, rouge, resample)
     truth, dataset = open_reference(reference, protocol, split, options)
-    results = truth.judge_file(Path(hypothesis))
+    results = truth.score_file(Path(hypothesis))
     summary = truth.summarise(results)
     if html:
         trained = dataset.pick(dataset.protocol(protocol).train) if dataset and dataset.protocols else []

@@ -17,7 +17,7 @@ from isharah.core.launch import rank
 from isharah.core.log import log
 from isharah.core.text import counted
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
-from isharah.datasets.protocols import sound_protocol
+from isharah.datasets.protocols import checked_protocol
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -54,7 +54,7 @@ def train(
         raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
     if any(Path(source).resolve().is_relative_to(path.resolve()) for source in (dataset.path, init or dataset.path)):
         raise InputError(f"{path} holds the dataset or the run to start from. Train into another folder.")
-    parts = protocol if isinstance(protocol, Protocol) else sound_protocol(dataset, protocol)
+    parts = protocol if isinstance(protocol, Protocol) else checked_protocol(dataset, protocol)
     train_ids, dev_ids = (parts.train + parts.dev, []) if with_dev else (parts.train, parts.dev)
     if not train_ids:
         raise InputError(f"{dataset.path} has no train split.")

@@ -15,9 +15,7 @@ from pydantic import BaseModel, Field
 from starlette.types import ASGIApp
 
 from isharah.apps.serve.batcher import Batcher
-from isharah.apps.serve.guard import Guard, Limits
 from isharah.apps.serve.live import Live
-from isharah.apps.serve.places import Places
 from isharah.apps.serve.uploads import in_thread, private_path, remove_leftovers, save, unless_abandoned
 from isharah.core.errors import InputError
 from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
@@ -25,6 +23,8 @@ from isharah.core.text import MOST_GLOSSES, decode, split_glosses
 from isharah.core.version import VERSION
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
 from isharah.web import STATIC
+from isharah.web.guard import Guard, Limits
+from isharah.web.places import Places
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model

@@ -15,10 +15,10 @@ import numpy as np
 from fastapi import WebSocket, WebSocketDisconnect
 from PIL import Image
 
-from isharah.apps.serve.places import Place, Places
 from isharah.core.errors import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import USUAL_FPS, Poses
+from isharah.web.places import Place, Places
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model

@@ -5,9 +5,9 @@ import secrets
 from collections.abc import Callable
 
 from isharah.apps.serve.app import create_app
-from isharah.apps.serve.guard import Limits
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath
+from isharah.web.guard import Limits
 from isharah.web.hosting import LOOPBACK, is_loopback, listen, run
 
 

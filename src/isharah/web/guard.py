@@ -10,10 +10,10 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from isharah.apps.serve.places import Places
 from isharah.core.launch import own_cores
 from isharah.core.text import counted
 from isharah.web.hosting import SAFETY_HEADERS, is_cross_site, is_loopback
+from isharah.web.places import Places
 
 _COOKIE = "isharah-token"
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")

@@ -25,7 +25,7 @@ from isharah.datasets.dataset import Dataset
 from isharah.datasets.frames import FrameCache
 
 Floats = NDArray[np.float32]
-Kind = Literal["keypoints", "video"]
+Modality = Literal["keypoints", "video"]
 
 SHAPE_CHANNELS, CHANNELS = 8, 10  # the last two channels of keypoints are the hands' mean x and y
 MIRROR = np.array([1, 1, 1, 1, 1, -1, -1, -1, -1, 1], np.float32)  # each channel's sign under a horizontal flip
@@ -35,20 +35,22 @@ _SHOULDER_WEIGHT = 10  # so that the two count about as much as a hand
 
 
 class Fingerprint(NamedTuple):
-    kind: Kind
+    kind: Modality
     values: Floats  # [frames, CHANNELS], NaN in a frame without hands
     fps: float | None
 
 
-def fingerprints_of(dataset: Dataset, samples: Iterable[Sample], kinds: Iterable[Kind]) -> dict[str, list[Fingerprint]]:
+def fingerprints_of(
+    dataset: Dataset, samples: Iterable[Sample], modalities: Iterable[Modality]
+) -> dict[str, list[Fingerprint]]:
     """Each sample's fingerprints, by id. A video is decoded once, and its fingerprint is cached in the dataset."""
     fingerprints: dict[str, list[Fingerprint]] = {}
     videos: dict[str, Video] = {}
-    kinds = set(kinds)
+    modalities = set(modalities)
     for sample in samples:
-        stored = "keypoints" in kinds and sample.id in dataset.keypoints
+        stored = "keypoints" in modalities and sample.id in dataset.keypoints
         fingerprints[sample.id] = [keypoint_fingerprint(dataset.keypoints.read(sample.id))] if stored else []
-        if "video" in kinds and sample.video:
+        if "video" in modalities and sample.video:
             videos[sample.id] = sample.video
     for name, values in _video_fingerprints(dataset, videos).items():
         if values is not None:
