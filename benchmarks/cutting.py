@@ -1,4 +1,4 @@
-"""`cut`, `check`, `align`, streams and confidence, on real signing. Name the parts to run.
+"""`cut`, `check`, streams and confidence, on real signing. Name the parts to run.
 
 cut         recordings assembled from each CopyCat signer's takes, cut by a model of the other four
 day-one     the same, by a model trained on one take of each sentence by the next signer
@@ -7,11 +7,10 @@ check       CopyCat labels with one gloss added, dropped or changed, against the
 confidence  the share of wrong glosses that are among the least confident fifth
 stream      long recordings split at rests, against each take predicted alone
 short       single takes, which should stay whole, and clips of two takes in up to 20 s, which should not
-align       gloss boundaries on boston104
 speed       a 10-minute and a one-hour recording
 video       a recording joined from msl4emergency's videos
 
-Settings were chosen on s1 and s2, and on boston104's training clips.
+Settings were chosen on s1 and s2.
 """
 
 from collections import Counter, defaultdict
@@ -171,26 +170,6 @@ def short(options, work: Path) -> None:
         )
 
 
-def align(options, work: Path) -> None:
-    source = options.data / "boston104"
-    if not (dataset := work / "boston").exists():
-        isharah("import", source / "clips.csv", dataset, "--layout", source / "layout.toml", "--fps", FPS)
-    model, truth = api.train(dataset, work / "runs/boston"), defaultdict(list)
-    for row in read_table(source / "boundaries.csv").rows.values():
-        truth[row["id"]].append((int(row["start_frame"]), int(row["end_frame"]) + 1))
-    for split in ("train",) if options.signers != SIGNERS else ("train", "test"):
-        aligned = api.align(model, dataset, split=split)
-        errors = np.concatenate(
-            [np.array([(s.start, s.end) for s in each.signs]) * FPS - truth[each.id] for each in aligned]
-        )
-        report(
-            f"align {split}",
-            clips=len(aligned),
-            median_frames=float(np.median(abs(errors))),
-            mean_frames=float(abs(errors).mean()),
-        )
-
-
 def speed(options, work: Path) -> None:
     model, files = left_out(options, work, "s5"), (work / "recording.npy", work / "sentences.csv")
     for batches, rests in ((2, (0.3, 1.5)), (6, (3, 11))):
@@ -232,7 +211,7 @@ def video(options, work: Path) -> None:
 
 def main() -> None:
     models = {"cut": left_out, "day-one": from_references, "movement": lambda *_: None}
-    parts = {part.__name__: part for part in (check, confidence, stream, short, align, speed, video)}
+    parts = {part.__name__: part for part in (check, confidence, stream, short, speed, video)}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="+", choices=[*models, *parts])
     arguments.add_argument("--signers", type=lambda names: names.split(","), default=SIGNERS)
