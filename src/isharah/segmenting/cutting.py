@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 _REST, _SHORTEST = 0.6, 0.6  # seconds, by movement alone: the rest between two sentences, and a sentence
-_GUESS = "the label is a guess from the order alone"
+GUESS = "the label is a guess from the order alone"
 
 
 def cut_recording(recording: Clip, sentences: Mapping[str, Glosses], model: "Model | None") -> Cuts:
@@ -36,7 +36,7 @@ def cut_recording(recording: Clip, sentences: Mapping[str, Glosses], model: "Mod
         ]
     unchecked = _unchecked(sentences, model.classes if model else ()) if len(ids) > 1 else set()
     takes = [
-        replace(take, flag="; ".join(filter(None, (take.flag, _GUESS))))
+        replace(take, flag="; ".join(filter(None, (take.flag, GUESS))))
         if take.kept and take.sentence in unchecked and "guess" not in take.flag
         else take
         for take in takes

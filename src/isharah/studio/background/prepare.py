@@ -15,7 +15,7 @@ from isharah.media.movement import movement
 from isharah.media.tracks import Track
 from isharah.media.video import probe, read_frames
 from isharah.media.writer import write_preview
-from isharah.segmenting.cutting import cut_recording
+from isharah.segmenting.cutting import GUESS, cut_recording
 from isharah.studio.background.checker import model_for
 from isharah.studio.corpus.cache import KEYPOINTS, MOVEMENT, PREVIEW
 from isharah.studio.corpus.preparation import note_cached, pass_on
@@ -25,7 +25,6 @@ from isharah.studio.corpus.store import Corpus, Row
 _DARK = 60  # of 255: what the brightest tenth of a frame stays under, so that a dark backdrop is no fault
 _OUTSIDE = 0.1  # the share of frames that may have a hand beyond the top or a side; resting below is fine
 _CURVE_RATE = 15  # points a second
-_GUESS = "the label is a guess from the order alone"  # as `cut_recording` flags it
 _LIMBS = ISHARAH86.indices("right_hand") + ISHARAH86.indices("left_hand")
 _LIMBS += ISHARAH86.indices("body", ("left_wrist", "right_wrist"))
 
@@ -95,5 +94,5 @@ def _suggest_cut(corpus: Corpus, recording: Row, track: Track, poses: Poses) -> 
 
 def _count_flagged(takes: Sequence[Take]) -> int:
     """Where every label is a guess from the order, as before there is a model, that singles out no take."""
-    all_guessed = all(_GUESS in take.flag for take in takes if take.kept)
-    return sum(take.flag not in ("", _GUESS if all_guessed else "") for take in takes)
+    all_guessed = all(GUESS in take.flag for take in takes if take.kept)
+    return sum(take.flag not in ("", GUESS if all_guessed else "") for take in takes)
