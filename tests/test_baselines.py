@@ -184,7 +184,9 @@ def test_slowfasts_slow_path_starts_as_the_named_resnet(name, monkeypatch):
         ours.load_pretrained("resnet18")
 
 
-def test_slowfast_loads_pytorchvideos_checkpoint(tmp_path):
+def test_slowfast_loads_pytorchvideos_checkpoint(tmp_path, monkeypatch):
+    # As it is imported, fvcore scripts two losses that aren't used here, and newer torch has no `jit.script`.
+    monkeypatch.setattr(torch.jit, "script", lambda function: function, raising=False)
     hub = pytest.importorskip("pytorchvideo.models.hub")
     theirs = hub.slowfast_16x8_r101_50_50().eval()
     for name, weight in theirs.state_dict().items():

@@ -137,7 +137,7 @@ def test_fine_tuning_keeps_what_it_knew_beside_new_words(translator, make_datase
 
 
 def test_training_without_text_says_so(dataset, tmp_path):
-    with pytest.raises(isharah.InputError, match="have no text"):
+    with pytest.raises(isharah.InputError, match="only clips with no text"):
         isharah.train(dataset, tmp_path / "run", model="gloss-to-text")
 
 

@@ -65,7 +65,7 @@ def test_keypoints_are_refused_by_name(vac, dataset):
         vac.predict(np.ones((9, 86, 2)))
     with pytest.raises(InputError, match="has video, which"):
         isharah.evaluate(vac, dataset)
-    with pytest.raises(InputError, match="have no video"):
+    with pytest.raises(InputError, match="only clips with no video"):
         isharah.train(dataset, dataset.path.parent / "run", model="vac")
 
 
