@@ -19,7 +19,7 @@ CLIP = np.random.default_rng(0).uniform(1, 900, (40, 86, 2))
 
 
 def test_isharah86_has_the_released_order():
-    assert [len(layout) for layout in LAYOUTS.values()] == [86, 42, 543, 67]
+    assert [len(layout) for layout in LAYOUTS.values()] == [86, 42, 543, 67, 75, 553, 133]
     assert [ISHARAH86.points[at] for at in (0, 21, 42, 60, 61, 72, 73, 77, 85)] == [
         *(("right_hand", "wrist"), ("left_hand", "wrist"), ("face", "0"), ("face", "405"), ("body", "nose")),
         *(("body", "left_shoulder"), ("body", "right_shoulder"), ("body", "right_wrist"), ("body", "right_hip")),

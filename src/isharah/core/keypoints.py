@@ -13,7 +13,8 @@ from isharah.core.errors import InputError, some
 
 Keypoints = NDArray[np.float32]  # [frames, points, 2]: x to the right, y down, NaN where missing
 SHOULDERS = ("left_shoulder", "right_shoulder")  # of the part "body"
-HAND_PARTS = ("right_hand", "left_hand", "hand_1", "hand_2")  # the last two are hands in no fixed order
+UNORDERED_HANDS = ("hand_1", "hand_2")  # either may be the right one, in any frame
+HAND_PARTS = ("right_hand", "left_hand", *UNORDERED_HANDS)
 _HEAD = frozenset(("head", "nose", "eye", "ear", "mouth"))
 
 
@@ -92,23 +93,34 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         own = self._by_part.get(part, {})
         return list(own.values()) if points is None else [own[point] for point in points if point in own]
 
-    def take_from(self, source: "Layout", keypoints: Keypoints, needed: Iterable[int] | None = None) -> Keypoints:
-        """Pick this layout's points, by name, out of keypoints that have the layout `source`.
+    def take_from(self, source: "Layout", keypoints: Keypoints) -> Keypoints:
+        """Pick this layout's points, by name, out of keypoints that have the layout `source`. The rest are missing.
 
-        Given the indices that are `needed`, the source may lack the others, which come out missing.
+        The source must have some of its hands' points or, if it has no hands, all of its points.
+        Hands in no fixed order are given to the right and the left by where they are, so pass whole clips.
         """
         if source.points == self.points:
             return keypoints
-        index = source._index()
-        for unordered, hand in zip(HAND_PARTS[2:], source.hands, strict=False):
-            index |= {(unordered, point): at for (part, point), at in index.items() if part == hand}
-        wanted = self.points if needed is None else [self.points[at] for at in needed]
-        lacking = [f"{part}.{point}" for part, point in wanted if (part, point) not in index]
-        if lacking:
-            raise InputError(f"layout {source} lacks points that layout {self} needs: {some(lacking, 3)}")
-        taken = keypoints[:, [index.get(point, 0) for point in self.points]]
-        taken[:, [point not in index for point in self.points]] = np.nan
+        places = self.places_in(source)
+        lacking = [at for at, place in enumerate(places) if place is None]
+        in_hands = [at for hand in self.hands for at in self.indices(hand)]
+        if (set(in_hands) <= set(lacking)) if in_hands else lacking:
+            names = (".".join(self.points[at]) for at in in_hands or lacking)
+            raise InputError(f"layout {source} lacks points that layout {self} needs: {some(names, 3)}")
+        if source.hands == list(UNORDERED_HANDS) and not set(self.hands) & set(UNORDERED_HANDS):
+            keypoints = source._right_hand_first(keypoints)
+        taken = keypoints.take([place or 0 for place in places], axis=1)
+        taken[:, lacking] = np.nan
         return taken
+
+    def places_in(self, source: "Layout") -> list[int | None]:
+        """For each point, its index in `source`, or None if that lacks it."""
+        parts = source._by_part
+        if not set(self.hands) & set(source.hands):
+            slots = UNORDERED_HANDS if set(self.hands) & set(UNORDERED_HANDS) else HAND_PARTS[:2]
+            if slots == UNORDERED_HANDS or set(source.hands) <= set(UNORDERED_HANDS):
+                parts = parts | {slot: parts[hand] for slot, hand in zip(slots, source.hands, strict=False)}
+        return [parts.get(part, {}).get(point) for part, point in self.points]
 
     def hands_found(self, keypoints: Keypoints) -> NDArray[np.bool_]:
         """[frames, hands]: whether each of `hands` has any point."""
@@ -120,6 +132,27 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         """[frames]: whether a hand is found, or any point at all if the layout has no hands."""
         found = self.hands_found(keypoints) if self.hands else ~np.isnan(keypoints[..., 0])
         return np.asarray(found.any(axis=1))
+
+    def _right_hand_first(self, keypoints: Keypoints) -> Keypoints:
+        """Order two hands. A signer who faces the camera has the right one on the left of the picture.
+
+        A lone hand joins the nearer of the two as they are in the frames around it, and otherwise is the right one.
+        """
+        shared = [point for point in self._by_part["hand_1"] if point in self._by_part["hand_2"]]
+        slots = [self.indices(hand, shared) for hand in UNORDERED_HANDS]
+        hands = keypoints[:, slots]  # [frames, 2, points, 2]
+        counts = (~np.isnan(hands)).sum(axis=2)
+        centres, found = np.nansum(hands, axis=2) / np.maximum(counts, 1), counts[..., 0] > 0
+        both, swap = found.all(axis=1), ~found[:, 0]
+        if both.any():
+            crossed, frames = centres[:, 0, 0] > centres[:, 1, 0], np.arange(len(hands))
+            known = np.where(crossed[:, None, None], centres[:, ::-1], centres)[both].reshape(-1, 4)
+            tracks = np.stack([np.interp(frames, frames[both], each) for each in known.T], 1).reshape(-1, 2, 2)
+            distances = np.square(tracks - centres.sum(axis=1, keepdims=True)).sum(axis=2)
+            swap = np.where(both, crossed, swap ^ (distances[:, 1] < distances[:, 0]))
+        ordered = keypoints.copy()
+        ordered[:, slots] = np.where(swap[:, None, None, None], hands[:, ::-1], hands)
+        return ordered
 
     @cached_property
     def _by_part(self) -> dict[str, dict[str, int]]:

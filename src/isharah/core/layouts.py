@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from isharah.core.keypoints import HAND_PARTS, Layout, Part
+from isharah.core.errors import InputError
+from isharah.core.keypoints import HAND_PARTS, Keypoints, Layout, Part
 
 
 def _sides(*names: str) -> list[str]:
@@ -56,6 +57,28 @@ def _openpose_body() -> Part:
     return Part("body", points, _chains(points, *upper, *lower))
 
 
+def _coco_body() -> Part:
+    points = (
+        "nose",
+        *_sides("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"),
+        *(f"{side}_{joint}" for side in ("left", "right") for joint in ("big_toe", "small_toe", "heel")),
+    )
+    upper = (3, 1, 0, 2, 4), (9, 7, 5, 6, 8, 10), (5, 11, 12, 6)
+    lower = (11, 13, 15, 17), (18, 15, 19), (12, 14, 16, 20), (21, 16, 22)
+    return Part("body", points, _chains(points, *upper, *lower))
+
+
+def _face68() -> Part:
+    """The 68 points of iBUG 300-W. Their names aren't bare numbers, since those are MediaPipe's."""
+    points = tuple(f"ibug_{at}" for at in range(68))
+    lines = range(17), range(17, 22), range(22, 27), range(27, 31), range(31, 36)
+    rings = [(*range(first, end), first) for first, end in pairwise((36, 42, 48, 60, 68))]
+    # Each run of points is the mirror image of the one that counts down from its partner.
+    runs = (0, 16, 8), (17, 26, 5), (31, 35, 2), (36, 45, 4), (40, 47, 2), (48, 54, 3), (55, 59, 2), (60, 64, 2)
+    pairs = [(first + at, partner - at) for first, partner, count in (*runs, (65, 67, 1)) for at in range(count)]
+    return Part("face", points, _chains(points, *lines, *rings), _chains(points, *pairs))
+
+
 # The outer lips as face-mesh ids, in ring order. Isharah leaves out 409, the partner of 185.
 _LIP_RING = (0, 267, 269, 270, 291, 375, 321, 405, 314, 17, 84, 181, 91, 146, 61, 185, 40, 39, 37, 0)
 _LIP_MIRROR = ((37, 267), (39, 269), (40, 270), (61, 291), (146, 375), (91, 321), (181, 405), (84, 314))
@@ -69,13 +92,16 @@ def _face(points: tuple[str, ...]) -> Part:
 
 ISHARAH86 = Layout("isharah86", (_hand("right_hand"), _hand("left_hand"), _face(LIPS), _mediapipe_body(25)))
 HANDS42 = Layout("hands42", (_hand("hand_1"), _hand("hand_2")))
-HOLISTIC = Layout(
-    "holistic",
-    (_mediapipe_body(33), _face(tuple(map(str, range(468)))), _hand("left_hand"), _hand("right_hand")),
-)
-OPENPOSE67 = Layout("openpose67", (_openpose_body(), _hand("left_hand"), _hand("right_hand")))
+_HANDS = _hand("left_hand"), _hand("right_hand")
+HOLISTIC = Layout("holistic", (_mediapipe_body(33), _face(tuple(map(str, range(468)))), *_HANDS))
+OPENPOSE67 = Layout("openpose67", (_openpose_body(), *_HANDS))
+HOLISTIC75 = Layout("holistic75", (_mediapipe_body(33), *_HANDS))
+HOLISTIC553 = Layout("holistic553", (_mediapipe_body(33), _face(tuple(map(str, range(478)))), *_HANDS))
+COCO133 = Layout("coco133", (_coco_body(), _face68(), *_HANDS))
 
-LAYOUTS = {layout.name: layout for layout in (ISHARAH86, HANDS42, HOLISTIC, OPENPOSE67)}
+LAYOUTS = {
+    layout.name: layout for layout in (ISHARAH86, HANDS42, HOLISTIC, OPENPOSE67, HOLISTIC75, HOLISTIC553, COCO133)
+}
 
 
 def custom_layout(name: str, parts: tuple[Part, ...]) -> Layout:
@@ -94,3 +120,13 @@ def custom_layout(name: str, parts: tuple[Part, ...]) -> Layout:
 def layout_with(points: int) -> Layout | None:
     """The built-in layout that has this many points."""
     return next((layout for layout in LAYOUTS.values() if len(layout) == points), None)
+
+
+def layout_of(keypoints: Keypoints, expected: Layout | None = None) -> Layout:
+    """The layout of a bare array: the `expected` one if that has as many points, else the built-in one that has."""
+    count = keypoints.shape[1]
+    if layout := expected if expected and len(expected) == count else layout_with(count):
+        return layout
+    if expected:
+        raise InputError(f"it has {count} points a frame, but the layout is {expected}, and no built-in one fits")
+    raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")

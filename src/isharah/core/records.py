@@ -1,16 +1,15 @@
 """The plain records that pass between packages."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import msgspec
 from msgspec.structs import replace
 
-from isharah.core.errors import InputError
 from isharah.core.extents import Extent
 from isharah.core.keypoint_checks import check_keypoints, without_placeholders
 from isharah.core.keypoints import Keypoints, Layout
+from isharah.core.layouts import layout_of
 from isharah.core.text import Glosses
 
 SPLITS = ("train", "dev", "test")
@@ -57,16 +56,20 @@ class Poses(msgspec.Struct, frozen=True):
     def __getitem__(self, frames: slice) -> "Poses":
         return Poses(self.keypoints[frames], self.layout, self.fps)
 
-    def as_layout(self, layout: Layout, needed: Iterable[int] | None = None) -> Keypoints:
-        """The keypoints in `layout`: picked by name if their own is known, else taken to be in it already."""
-        if self.layout is not None:
-            return layout.take_from(self.layout, self.keypoints, needed)
-        if self.keypoints.shape[1] != len(layout):
-            raise InputError(f"it has {self.keypoints.shape[1]} points a frame, but the layout is {layout}")
-        return Poses(self.keypoints, layout).checked().keypoints
+    def as_layout(self, layout: Layout) -> Keypoints:
+        """The keypoints in `layout`, picked by name. Points that they lack are missing."""
+        named = self.named(layout)
+        assert named.layout is not None
+        return layout.take_from(named.layout, named.keypoints)
+
+    def named(self, expected: Layout | None = None) -> "Poses":
+        """With a layout: their own, else the `expected` one if it has as many points, else a built-in one that has."""
+        if self.layout:
+            return self
+        return Poses(self.keypoints, layout_of(self.keypoints, expected), self.fps, self.cut_from).checked()
 
     def checked(self) -> "Poses":
-        """Refuse wrong axes and wild values. Without a layout, that waits for `as_layout`."""
+        """Refuse wrong axes and wild values. Without a layout, that waits for `named`."""
         if self.layout is not None:
             check_keypoints(self.keypoints, self.layout)
         return self

@@ -4,10 +4,16 @@ from pathlib import Path
 
 from isharah.core.errors import InputError, about
 from isharah.core.records import Poses
+from isharah.formats.keypoint_folder import is_keypoint_folder
 from isharah.formats.npy import read_npy
 from isharah.formats.pose import read_pose
 
-KEYPOINT_SUFFIXES = (".npy", ".pose")
+KEYPOINT_SUFFIXES = (".npy", ".npz", ".parquet", ".pose")
+
+
+def is_keypoint_clip(path: Path) -> bool:
+    """Whether it is a keypoint file, by its name, or a folder of one such file a frame."""
+    return is_keypoint_folder(path) if path.is_dir() else path.suffix.lower() in KEYPOINT_SUFFIXES
 
 
 def read_keypoint_file(path: Path) -> Poses:

@@ -41,7 +41,7 @@ def _read_poses(model: Model, paths: Mapping[str, Path], fps: float | None, prob
         try:
             poses = read_keypoint_file(paths[name])
             with about(paths[name]):
-                yield name, Poses(poses.as_layout(layout, model.network.points), layout, poses.fps or fps)
+                yield name, Poses(poses.as_layout(layout), layout, poses.fps or fps)
         except InputError as error:
             problems.append(str(error))
     if videos:

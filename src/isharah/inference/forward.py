@@ -52,7 +52,7 @@ class ForwardPass:
             with self._about(name):
                 if not (layout := self._info.layout):
                     raise InputError("it is keypoints, and the model reads video")
-                clip = clip.checked() if clip.layout else Poses(clip.as_layout(layout), layout, clip.fps)
+                clip = clip.checked() if clip.layout else clip.named(layout)
         return with_default_fps(clip, self._info.fps)
 
     def _conformed(self, clips: Iterable[NamedClip]) -> Iterator[NamedClip]:

@@ -114,7 +114,7 @@ class KeypointInputs(Inputs[Keypoints]):
 
     def prepare(self, clip: Clip) -> Keypoints | None:
         assert isinstance(clip, Poses)
-        keypoints = clip.as_layout(self.layout, self.points)[self.frames_seen(len(clip), clip.fps)]
+        keypoints = clip.as_layout(self.layout)[self.frames_seen(len(clip), clip.fps)]
         return keypoints if self.layout.signing(keypoints).any() else None
 
     def collate(self, clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:

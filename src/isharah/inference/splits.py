@@ -84,11 +84,7 @@ def _has_input(store: Store | None, sample: Sample) -> bool:
 
 
 def _checked_store(model: Model, dataset: Dataset, samples: Sequence[Sample]) -> Store | None:
-    store, layout = filled_store(dataset, samples, model.task, model.settings), model.run.info.layout
-    if not (present := [sample for sample in samples if _has_input(store, sample)]):
+    store = filled_store(dataset, samples, model.task, model.settings)
+    if not any(_has_input(store, sample) for sample in samples):
         raise InputError(f"None of these clips of {dataset.path} has {model.task.reads}, which {model.run.path} reads.")
-    # The tracker's points suit any model that they cover. Another source's may be measured otherwise.
-    theirs = dataset.keypoints.layout if layout else None
-    if layout and theirs and theirs.points != layout.points and not all(each.video for each in present):
-        raise InputError(f"{model.run.path} reads the layout {layout}, but {dataset.path} has {theirs}.")
     return store
