@@ -224,3 +224,28 @@ def test_real_format_samples(data, load):
         assert [each.gloss[0] for each in samples if " ".join(each.gloss) != each.text] == misspelt
     assert [each.sentence for each in load(data / "formats/losslesscut/test3.csv")] == ["A", "B", "C"]
     assert len(load(data / "formats/losslesscut/test1.csv")) == 4
+
+
+def test_glosses_keep_their_times_from_the_clips_start(tmp_path, load):
+    tiers = {
+        "text": [(1000, 3000, "One."), (4000, 5000, "Two."), (6000, 7000, "Three.")],
+        "right": [(900, 1500, "A"), (2000, 2600, "THANK YOU"), (4250, 5100, "D")],
+        "left": [(1600, 1900, "B"), (2100, 2700, "THANK YOU")],
+    }
+    samples = load(annotate(tmp_path / "a.eaf", tiers), tiers=["right", "left"])
+    assert [each.gloss for each in samples] == [("A", "B", "THANK_YOU"), ("D",), ()]
+    assert [each.times for each in samples] == [((0, 0.5), (0.6, 0.9), (1, 1.6)), ((0.25, 1),), ()]
+    split = load(tmp_path / "a.eaf", tiers=["right", "left"], gloss_separator=" ")
+    assert [each.times for each in split] == [(), ((0.25, 1),), ()]
+
+
+def test_glosses_that_are_only_in_order_get_no_times(tmp_path, load):
+    eaf = pympi.Eaf()
+    eaf.add_linguistic_type("parts", "Symbolic_Subdivision", timealignable=False)
+    eaf.add_tier("text")
+    eaf.add_tier("gloss", "parts", "text")
+    eaf.add_annotation("text", 0, 2000, "One.")
+    eaf.add_ref_annotation("gloss", "text", 1000, "A")
+    eaf.add_ref_annotation("gloss", "text", 1000, "B", prev=next(iter(eaf.tiers["gloss"][1])))
+    eaf.to_file(str(tmp_path / "a.eaf"))
+    assert [(each.gloss, each.times) for each in load(tmp_path / "a.eaf")] == [(("A", "B"), ())]

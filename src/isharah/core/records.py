@@ -106,6 +106,7 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     video: Video | None = None
     attributes: dict[str, str] = {}  # further columns of the source table
     source_id: str | None = None  # the id in the source, where that one isn't unique
+    times: tuple[tuple[float, float], ...] = ()  # each gloss's start and end in seconds from the clip's start, if known
 
     @property
     def original_id(self) -> str:

@@ -37,6 +37,7 @@ class Roles(NamedTuple):
 class AnnotatedClip(NamedTuple):
     span: Span  # its tags are a table's cells: gloss, text, sentence, signer and attributes
     annotations: list[str]  # of gloss tiers that have times of their own; if any, they replace the tag 'gloss'
+    times: tuple[tuple[float, float], ...]  # of those, in seconds from the clip's start; none if they are estimates
 
 
 def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Labels) -> list[AnnotatedClip]:
@@ -61,19 +62,24 @@ def clips_of(path: Path, tiers: Mapping[str, Tier], roles: Roles, sentences: Lab
         bare = [clip.label for clip, row in zip(clips, rows, strict=True) if clip.label and "gloss" not in row]
         if bare and known and not glosses:
             log.warning(f"{path}: no glosses are known for the sentences {some(bare)}. List them in --sentences.")
-    annotations: list[list[str]] = [[] for _ in clips]
+    annotations: list[list[Span]] = [[] for _ in clips]
     are_timed = path.suffix.lower() == ".eaf" and not {clip_tier, f"{clip_tier}/gloss"} & set(roles.gloss)
     for column, labels in (("gloss", glosses), ("text", spans[roles.text or ""])):
         within, outside = _assign_to_clips([span for span in labels if span.label], clips)
         for row, own in zip(rows, within, strict=True):
-            row |= {column: " ".join(own)} if own else {}
+            row |= {column: " ".join(span.label for span in own)} if own else {}
         if column == "gloss" and are_timed:
             annotations = within
         if outside:
             log.warning(f"{path}: {column} that lies in no clip was left out: {some(outside)}.")
     signer = _signer(path, tiers, roles.gloss or [clip_tier or ""])
+    estimated = {id(span) for name in roles.gloss if name in tiers and tiers[name].estimated for span in spans[name]}
     return [
-        AnnotatedClip(replace(clip, tags=signer | row), own)
+        AnnotatedClip(
+            replace(clip, tags=signer | row),
+            [span.label for span in own],
+            () if any(id(span) in estimated for span in own) else _times_within(clip, own),
+        )
         for clip, row, own in zip(clips, rows, annotations, strict=True)
     ]
 
@@ -97,6 +103,14 @@ def merge_hands(hands: Iterable[Sequence[Span]]) -> list[Span]:
             elif span.label:
                 merged.append(span)
     return sorted(merged, key=lambda span: span.start)
+
+
+def _times_within(clip: Span, glosses: Sequence[Span]) -> tuple[tuple[float, float], ...]:
+    """A gloss that overhangs its clip is cut to it."""
+    return tuple(
+        (round(max(gloss.start, clip.start) - clip.start, 6), round(min(gloss.end, clip.end) - clip.start, 6))
+        for gloss in glosses
+    )
 
 
 def _is_sliver(span: Span) -> bool:
@@ -123,17 +137,17 @@ def _as_sentence(clip: Span, known: Labels) -> dict[str, str]:
     return {**known.get(clip.label, {}), "sentence": clip.label, **own} if clip.label else own
 
 
-def _assign_to_clips(spans: Sequence[Span], clips: Sequence[Span]) -> tuple[list[list[str]], list[str]]:
-    """The labels in each clip, and those in none. A span goes to the clip that holds its middle and fits it best."""
+def _assign_to_clips(spans: Sequence[Span], clips: Sequence[Span]) -> tuple[list[list[Span]], list[str]]:
+    """The spans in each clip, and those in none. A span goes to the clip that holds its middle and fits it best."""
     starts, ends = np.minimum([(clip.start, clip.end) for clip in clips], _NEVER).T
-    within: list[list[str]] = [[] for _ in clips]
+    within: list[list[Span]] = [[] for _ in clips]
     outside = []
     for span in spans:
         end = min(span.end, _NEVER)
         middle, misfit = (span.start + end) / 2, abs(starts - span.start) + abs(ends - end)
         if holders := np.flatnonzero((starts <= middle) & (middle <= ends)).tolist():
             _, _, best = min((misfit[at], len(within[at]), at) for at in holders)
-            within[best].append(span.label)
+            within[best].append(span)
         else:
             outside.append(f"'{span.label}' at {span.start:g} s")
     return within, outside

@@ -64,11 +64,11 @@ def read(origin: Path, media: Path | None, options: Options) -> Source:
         relative = path.relative_to(source.folder)
         name = clean("_".join([*relative.parts[:-1], recording_name(path)]))
         in_file = f"{relative}: " if origin.is_dir() else ""
-        for number, (clip, own) in enumerate(clips, 1):
+        for number, (clip, own, times) in enumerate(clips, 1):
             sample_id = name if len(clips) == 1 else f"{name}_{number:03}"
             annotations[sample_id] = own
             shifted = Span(clip.start + offset, clip.end + offset, clip.label, clip.tags)
-            _add(source, sample_id, shifted, recording, f"{in_file}the clip at {clip.start:g} s")
+            _add(source, sample_id, shifted, recording, f"{in_file}the clip at {clip.start:g} s", times)
     if media and len(unfound) == len(files):
         raise InputError(f"{media} has no recording named like {some(unfound, 1)}, or like one that it links.")
     if unfound and source.samples:
@@ -92,17 +92,25 @@ def _separate_glosses(source: Source, annotations: dict[str, list[str]], separat
             source.samples[name] = replace(source.samples[name], gloss=tuple(map(one_gloss, labels.pop(name))))
     separator = separator or find_separator([label for own in labels.values() for label in own], origin)
     for name, own in labels.items():
-        glosses = tuple(gloss for label in own for gloss in split_label(label, separator))
-        source.samples[name] = replace(source.samples[name], gloss=glosses)
+        sample, parts = source.samples[name], [split_label(label, separator) for label in own]
+        times = sample.times if all(len(part) == 1 for part in parts) else ()
+        source.samples[name] = replace(sample, gloss=tuple(gloss for part in parts for gloss in part), times=times)
 
 
-def _add(source: Source, sample_id: str, clip: Span, recording: Path | None, where: str) -> None:
+def _add(
+    source: Source,
+    sample_id: str,
+    clip: Span,
+    recording: Path | None,
+    where: str,
+    times: tuple[tuple[float, float], ...],
+) -> None:
     if sample_id in source.samples:
         source.problems.append(f"{where}: its id '{sample_id}' is taken by {source.media[sample_id].where}")
     elif not 0 <= clip.start < clip.end:
         source.problems.append(f"{where}: it has no length, or starts before the recording")
     else:
-        source.samples[sample_id] = row_sample(sample_id, clip.tags)
+        source.samples[sample_id] = replace(row_sample(sample_id, clip.tags), times=times)
         file = str(recording.resolve()) if recording else None
         video, pose = (None, file) if recording and recording.suffix.lower() in KEYPOINT_SUFFIXES else (file, None)
         source.media[sample_id] = Media(where, video, pose, clip.start, clip.end if clip.end < math.inf else None)

@@ -20,7 +20,7 @@ def attach_videos(source: Source, root: Path | None) -> None:
     if root is None and not named:
         return
     from isharah.media.stills import zip_clips
-    from isharah.media.video import probe
+    from isharah.media.video import first_frame_time, probe
 
     by_id = _clips_under(root) if root and not named else {}
     zips: dict[Path, dict[str, Video]] = {}
@@ -41,7 +41,9 @@ def attach_videos(source: Source, root: Path | None) -> None:
                 raise InputError(f"several clips have its name: {some(found)}")
             for video in found:
                 if (media.start, media.end) != (None, None):  # which also cut any keypoints of this video
-                    media = source.media[sample.id] = _from_first_frame(media, Path(video.path))
+                    delay = first_frame_time(Path(video.path))
+                    sample = _times_earlier(sample, delay - (media.start or 0))
+                    media = source.media[sample.id] = _from_first_frame(media, Path(video.path), delay)
                 is_frames = video.member is not None or Path(video.path).is_dir()
                 segment = replace(video, start=media.start, end=media.end, fps=source.fps if is_frames else None)
                 source.samples[sample.id] = replace(sample, video=probe(segment))
@@ -53,16 +55,22 @@ def attach_videos(source: Source, root: Path | None) -> None:
         )
 
 
-def _from_first_frame(media: Media, video: Path) -> Media:
+def _from_first_frame(media: Media, video: Path, delay: float) -> Media:
     """People read times off a player, whose clock can start before the picture does."""
-    from isharah.media.video import first_frame_time
-
-    if not (delay := first_frame_time(video)):
+    if not delay:
         return media
     if media.end is not None and media.end <= delay:
         raise InputError(f"the span ends before the picture of {video} starts, at {delay:g} s")
     start, end = (None if time is None else round(max(0, time - delay), 6) for time in (media.start, media.end))
     return media._replace(start=start, end=end)
+
+
+def _times_earlier(sample: Sample, lost: float) -> Sample:
+    """A span that starts before the picture does has lost its first seconds."""
+    if lost <= 0:
+        return sample
+    times = tuple((round(max(0, start - lost), 6), round(max(0, end - lost), 6)) for start, end in sample.times)
+    return replace(sample, times=times)
 
 
 def _clips_under(root: Path) -> dict[str, list[Video]]:
