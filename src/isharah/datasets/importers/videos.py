@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some
 from isharah.core.log import track
-from isharah.core.records import Video
+from isharah.core.records import Sample, Video
 from isharah.core.text import clean
 from isharah.datasets.importers.source import Media, Source, locate
 
