@@ -19,7 +19,7 @@ CLIP = np.random.default_rng(0).uniform(1, 900, (40, 86, 2))
 
 
 def test_isharah86_has_the_released_order():
-    assert [len(layout) for layout in LAYOUTS.values()] == [86, 42, 543, 67, 75, 553, 133]
+    assert [len(layout) for layout in LAYOUTS.values()] == [86, 42, 543, 67, 75, 553, 133, 42, 543]
     assert [ISHARAH86.points[at] for at in (0, 21, 42, 60, 61, 72, 73, 77, 85)] == [
         *(("right_hand", "wrist"), ("left_hand", "wrist"), ("face", "0"), ("face", "405"), ("body", "nose")),
         *(("body", "left_shoulder"), ("body", "right_shoulder"), ("body", "right_wrist"), ("body", "right_hip")),
@@ -127,7 +127,7 @@ def test_pickles_read_as_pickle_reads_them(tmp_path, protocol):
     ours = KeypointPickle(tmp_path / "a.pkl")
     assert ours.read("none") is None
     for key, value in clips.items():
-        np.testing.assert_array_equal(ours.read(str(key)), np.asarray(value, "f4"))
+        np.testing.assert_array_equal(ours.read(str(key)).keypoints, np.asarray(value, "f4"))
 
 
 def test_a_pickle_that_names_a_function_is_refused_unrun(tmp_path):
@@ -145,7 +145,7 @@ def test_a_pickle_is_not_held_in_memory(tmp_path):
     (tmp_path / "a.pkl").write_bytes(pickle.dumps({at: {"keypoints": CLIP + at} for at in range(300)}))
     tracemalloc.start()
     ours = KeypointPickle(tmp_path / "a.pkl")
-    assert all(ours.read(key).shape == CLIP.shape for key in ours.ids)
+    assert all(ours.read(key).keypoints.shape == CLIP.shape for key in ours.ids)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (tmp_path / "a.pkl").stat().st_size / 10

@@ -99,7 +99,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         The source must have some of its hands' points or, if it has no hands, all of its points.
         Hands in no fixed order are given to the right and the left by where they are, so pass whole clips.
         """
-        if source.points == self.points:
+        if source is self or source.points == self.points:
             return keypoints
         places = self.places_in(source)
         lacking = [at for at, place in enumerate(places) if place is None]
@@ -121,6 +121,21 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
             if slots == UNORDERED_HANDS or set(source.hands) <= set(UNORDERED_HANDS):
                 parts = parts | {slot: parts[hand] for slot, hand in zip(slots, source.hands, strict=False)}
         return [parts.get(part, {}).get(point) for part, point in self.points]
+
+    def loss_from(self, source: "Layout") -> str | None:
+        """What `source` lacks of this layout that a model will miss, as in "no shoulders"."""
+        if source is self or source.points == self.points:
+            return None
+        lacking = {at for at, place in enumerate(self.places_in(source)) if place is None}
+        if any(lacking.intersection(self.indices(hand)) for hand in self.hands):
+            return "only part of the hands"
+        if lacking.intersection(self.indices("body", SHOULDERS)):
+            return "no shoulders"
+        return (
+            f"no {some(('.'.join(self.points[at]) for at in own), 3)}"
+            if (own := sorted(lacking & {*self.extra}))
+            else None
+        )
 
     def hands_found(self, keypoints: Keypoints) -> NDArray[np.bool_]:
         """[frames, hands]: whether each of `hands` has any point."""
@@ -161,6 +176,11 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
 
     def _index(self) -> dict[tuple[str, str], int]:
         return {point: at for at, point in enumerate(self.points)}
+
+
+def as_complex(keypoints: Keypoints) -> NDArray[np.complex64]:
+    """[frames, points] as x + iy, which NumPy works through faster than pairs. A view, if they are contiguous."""
+    return np.ascontiguousarray(keypoints, np.float32).view(np.complex64)[..., 0]
 
 
 def _other_side(name: str) -> str:

@@ -1,10 +1,12 @@
 """The built-in layouts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from isharah.core.errors import InputError
-from isharah.core.keypoints import HAND_PARTS, Keypoints, Layout, Part
+from isharah.core.keypoints import HAND_PARTS, SHOULDERS, Keypoints, Layout, Part
 
 
 def _sides(*names: str) -> list[str]:
@@ -97,11 +99,23 @@ HOLISTIC = Layout("holistic", (_mediapipe_body(33), _face(tuple(map(str, range(4
 OPENPOSE67 = Layout("openpose67", (_openpose_body(), *_HANDS))
 HOLISTIC75 = Layout("holistic75", (_mediapipe_body(33), *_HANDS))
 HOLISTIC553 = Layout("holistic553", (_mediapipe_body(33), _face(tuple(map(str, range(478)))), *_HANDS))
+HOLISTIC42 = Layout("holistic42", _HANDS)
+KAGGLE543 = Layout("kaggle543", tuple(HOLISTIC.parts[at] for at in (1, 2, 0, 3)))
 COCO133 = Layout("coco133", (_coco_body(), _face68(), *_HANDS))
 
+# Of two with as many points, a bare array has the earlier.
 LAYOUTS = {
-    layout.name: layout for layout in (ISHARAH86, HANDS42, HOLISTIC, OPENPOSE67, HOLISTIC75, HOLISTIC553, COCO133)
+    layout.name: layout
+    for layout in (ISHARAH86, HANDS42, HOLISTIC, OPENPOSE67, HOLISTIC75, HOLISTIC553, COCO133, HOLISTIC42, KAGGLE543)
 }
+MEDIAPIPE_PARTS = {"pose": "body", "face": "face", "left_hand": "left_hand", "right_hand": "right_hand"}  # and ours
+
+
+def mediapipe_layout(counts: Mapping[str, int]) -> Layout:
+    """The smallest of MediaPipe's layouts for parts that have so many points."""
+    if "face" in counts:
+        return HOLISTIC if counts["face"] <= len(HOLISTIC.indices("face")) else HOLISTIC553
+    return HOLISTIC75 if "body" in counts else HOLISTIC42
 
 
 def custom_layout(name: str, parts: tuple[Part, ...]) -> Layout:
@@ -125,8 +139,22 @@ def layout_with(points: int) -> Layout | None:
 def layout_of(keypoints: Keypoints, expected: Layout | None = None) -> Layout:
     """The layout of a bare array: the `expected` one if that has as many points, else the built-in one that has."""
     count = keypoints.shape[1]
-    if layout := expected if expected and len(expected) == count else layout_with(count):
-        return layout
+    if expected and len(expected) == count:
+        return expected
+    if layout := layout_with(count):
+        return KAGGLE543 if layout is HOLISTIC and _has_face_first(keypoints) else layout
     if expected:
         raise InputError(f"it has {count} points a frame, but the layout is {expected}, and no built-in one fits")
     raise InputError(f"no built-in layout has {count} points; describe them in a file and name it with --layout")
+
+
+def _has_face_first(keypoints: Keypoints) -> bool:
+    """Whether 543 points are in Kaggle's order: its face is found whole or not at all, and fits between its shoulders.
+
+    In MediaPipe's order, those places hold the body with most of the face, and a point of the face with a wrist.
+    """
+    x = keypoints[..., 0]
+    face, shoulders = x[:, KAGGLE543.slices[0]], x[:, KAGGLE543.indices("body", SHOULDERS)]
+    width = np.ptp(shoulders, axis=1)
+    fits = (np.ptp(face, axis=1) < 0.8 * width) | np.isnan(face).all(axis=1)
+    return bool(2 * fits[width > 0].sum() > (width > 0).sum())

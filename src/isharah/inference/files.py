@@ -10,8 +10,9 @@ from isharah.core.log import track
 from isharah.core.records import Poses, Prediction, Video, with_default_fps
 from isharah.ctc.decoder import Decoder
 from isharah.datasets.loose import player_delay
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.keypoint_file import KeypointFile, is_keypoint_clip
 from isharah.inference.forward import NamedClip
+from isharah.inference.inputs import KeypointInputs
 from isharah.inference.model import Model
 
 
@@ -28,20 +29,23 @@ def predict_files(model: Model, paths: Mapping[str, Path], fps: float | None, de
     else:
         for each in model.predict_recordings(_read_poses(model, paths, fps, problems), decoder):
             by_id[str(each.id)] = each.shifted(player_delay(paths[str(each.id)]))
-    raise_all("Nothing was predicted", problems)
+    raise_all("Nothing was predicted", list(dict.fromkeys(problems)))
     return [by_id[name] for name in paths]
 
 
 def _read_poses(model: Model, paths: Mapping[str, Path], fps: float | None, problems: list[str]) -> Iterator[NamedClip]:
     """Videos are tracked on every core, which `Model.predict_file` leaves to its caller."""
-    layout = model.run.info.layout
-    assert layout is not None
-    videos = {name: Video(str(path)) for name, path in paths.items() if path.suffix.lower() not in KEYPOINT_SUFFIXES}
+    videos = {name: Video(str(path)) for name, path in paths.items() if not is_keypoint_clip(path)}
+    inputs, file = model.inputs, None
+    assert isinstance(inputs, KeypointInputs)
     for name in track([name for name in paths if name not in videos], len(paths), "Predicting"):
         try:
-            poses = read_keypoint_file(paths[name])
+            if not file or file.path != paths[name]:
+                file = None  # frees the last one first
+                file = KeypointFile(paths[name])
+            poses = file.read(name)
             with about(paths[name]):
-                yield name, Poses(poses.as_layout(layout), layout, poses.fps or fps)
+                yield name, Poses(inputs.in_layout(poses), inputs.layout, poses.fps or fps)
         except InputError as error:
             problems.append(str(error))
     if videos:

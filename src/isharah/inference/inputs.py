@@ -17,9 +17,10 @@ from torch import Tensor
 from isharah.core.errors import InputError
 from isharah.core.keypoints import Keypoints, Layout
 from isharah.core.layouts import ISHARAH86
+from isharah.core.log import log
 from isharah.core.records import USUAL_FPS, Clip, Footage, Poses, Video
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
-from isharah.formats.npy import to_keypoints
+from isharah.formats.keypoint_file import is_keypoint_clip, read_keypoint_file
+from isharah.formats.npy import is_frame, to_poses
 from isharah.models.base import PackedFrames, Recogniser
 from isharah.models.settings import Settings, VideoSettings
 
@@ -80,9 +81,20 @@ class KeypointInputs(Inputs[Keypoints]):
     def __init__(self, settings: Settings, fps: float | None, layout: Layout, points: list[int]) -> None:
         super().__init__(settings, fps)
         self.layout, self.points = layout, points
+        self._losses: set[str] = set()  # that were warned of
+
+    def in_layout(self, poses: Poses) -> Keypoints:
+        """By point name, with one warning for each kind of loss that costs accuracy."""
+        named = poses.named(self.layout)
+        keypoints = named.as_layout(self.layout)
+        assert named.layout is not None
+        if (loss := self.layout.loss_from(named.layout)) and loss not in self._losses:
+            self._losses.add(loss)
+            log.warning(f"The keypoints have {loss}, unlike those that the model learnt from, so expect more errors.")
+        return keypoints
 
     def read(self, path: Path) -> Poses:
-        if path.suffix.lower() in KEYPOINT_SUFFIXES:
+        if is_keypoint_clip(path):
             return read_keypoint_file(path)
         from isharah.media.tracker.pool import track_video
 
@@ -98,8 +110,13 @@ class KeypointInputs(Inputs[Keypoints]):
             return Tracker()  # of its own, since it remembers the stream's frames so far
 
         def convert(frame: NDArray[Any], time: float) -> Poses:
-            if frame.ndim != 3:
-                recent.append(Poses(Poses(to_keypoints(frame[None])).as_layout(self.layout), self.layout))
+            if frame.ndim != 3 or (is_frame(frame.shape) and frame.dtype != np.uint8):
+                # They keep their own layout until a sentence is read, since ordering two hands takes a whole clip.
+                poses = to_poses(frame[None]).named(recent[-1].layout if recent else self.layout)
+                self.in_layout(poses)
+                if recent and poses.layout is not recent[-1].layout:
+                    raise InputError(f"it has the layout {poses.layout}, and the earlier ones have {recent[-1].layout}")
+                recent.append(poses)
                 self.joined(recent).checked()
                 return recent[-1]
             return Poses(tracker().step(_rgb(frame), time)[None], ISHARAH86)
@@ -114,7 +131,7 @@ class KeypointInputs(Inputs[Keypoints]):
 
     def prepare(self, clip: Clip) -> Keypoints | None:
         assert isinstance(clip, Poses)
-        keypoints = clip.as_layout(self.layout)[self.frames_seen(len(clip), clip.fps)]
+        keypoints = self.in_layout(clip)[self.frames_seen(len(clip), clip.fps)]
         return keypoints if self.layout.signing(keypoints).any() else None
 
     def collate(self, clips: Sequence[Keypoints]) -> tuple[Tensor, Tensor]:
@@ -141,7 +158,7 @@ class VideoInputs(Inputs[PackedFrames]):
         return max(1, super().stride(fps))  # repeating frames would cost time and show nothing new
 
     def read(self, path: Path) -> Clip:
-        if path.suffix.lower() in KEYPOINT_SUFFIXES:
+        if is_keypoint_clip(path):
             return read_keypoint_file(path)  # for the forward pass to refuse
         from isharah.media.footage import read_footage
 

@@ -21,7 +21,7 @@ from isharah.core.errors import InputError
 from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
 from isharah.core.text import MOST_GLOSSES, decode, split_glosses
 from isharah.core.version import VERSION
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, KeypointFile
 from isharah.web import STATIC
 from isharah.web.guard import Guard, Limits
 from isharah.web.places import Places
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _PAGES = Path(__file__).with_name("pages")
 _TEXT_BYTES = 1 << 16  # of a file of glosses
+_BY_MAGIC = {b"\x93NUM": ".npy", b"PK\x03\x04": ".npz", b"PAR1": ".parquet"}  # a zip of frames reads as .npz does
 
 
 class TimedGloss(BaseModel):
@@ -64,6 +65,7 @@ class Health(BaseModel):
 def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     batcher, live = Batcher(model), Live(model, limits.cameras)
     decoding, queue, videos = asyncio.Semaphore(limits.cameras), Places(limits.queue), Places(limits.videos)
+    unpacking = asyncio.Lock()  # one keypoint file at a time, since a small one may unpack to the limit
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -107,7 +109,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
     )
     async def predict(
         request: Request,
-        file: Annotated[UploadFile | None, File(description="A video, .npy or .pose. It is not kept.")] = None,
+        file: Annotated[UploadFile | None, File(description="A video or a keypoint file. It is not kept.")] = None,
         fps: Annotated[float | None, Form(gt=0, le=1_000, description="For a file that states none.")] = None,
         gloss: Annotated[str | None, Form(description="In place of a file, for a model that reads glosses.")] = None,
     ) -> Answer:
@@ -121,11 +123,13 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
             return await batcher.predict(glosses)
         if not file:
             raise InputError("Send a video or keypoint file in the form field 'file'.")
-        suffix = ".npy" if file.file.read(6) == b"\x93NUMPY" else Path(file.filename or "").suffix.lower()
+        suffix = _BY_MAGIC.get(file.file.read(4)) or Path(file.filename or "").suffix.lower()
         with private_path(suffix if suffix in KEYPOINT_SUFFIXES else "") as path:
             try:
                 if path.suffix:
-                    return await batcher.predict(read_poses(file.file, path, fps))
+                    async with unpacking:
+                        poses = await in_thread(partial(read_poses, file.file, path, fps))
+                    return await batcher.predict(poses)
                 if videos.are_full:
                     raise HTTPException(429, f"{limits.videos} videos are already waiting.", {"retry-after": "5"})
                 with videos.take():
@@ -139,7 +143,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
 
     def read_poses(upload: BinaryIO, path: Path, fps: float | None) -> Poses:
         save(upload, path)
-        poses = model.forward.as_trained(with_default_fps(read_keypoint_file(path), fps), path)
+        poses = model.forward.as_trained(with_default_fps(KeypointFile(path, limits.megabytes).read(), fps), path)
         check_length(len(poses), poses.fps)
         assert isinstance(poses, Poses)
         return poses
