@@ -1,12 +1,16 @@
+import copy
 import itertools
+import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 
 from isharah.datasets.synthetic import SyntheticSigners
@@ -17,6 +21,7 @@ from isharah.studio.corpus.store import Corpus
 from isharah.studio.corpus.uploads import send_file
 from isharah.studio.demo.example import FPS, perform
 from isharah.studio.server import create_app
+from isharah.web.hosting import LOOPBACK, listen
 
 LABELS = ["I GO HOME", "YOU GO SHOP", "I SEE SHOP", "YOU SEE HOME"]
 _SEEDS = itertools.count()
@@ -27,24 +32,28 @@ def language():
     return SyntheticSigners(" ".join(LABELS).split(), frames_per_sign=20)
 
 
-@pytest.fixture
-def video(tmp_path, encode):
+def filming(folder, encode):
     """Makes a tiny video that differs from every other."""
 
     def make(frames=8, brightness=200, **options):
         seed = next(_SEEDS)
         noise = np.random.default_rng(seed).integers(0, brightness, (32, 32, 3), np.uint8)
-        return encode(tmp_path / f"video-{seed}.mp4", [noise] * frames, fps=FPS, **options)
+        return encode(folder / f"video-{seed}.mp4", [noise] * frames, fps=FPS, **options)
 
     return make
+
+
+@pytest.fixture
+def video(tmp_path, encode):
+    return filming(tmp_path, encode)
 
 
 class Team:
     """A corpus of four sentences and its people. Its videos are noise, and their keypoints a synthetic signer's."""
 
     def __init__(self, folder, language, video):
-        self.corpus, self.language, self.video = Corpus.create(folder, language="en"), language, video
-        self.app, self.people, self.links, self._clients = create_app(self.corpus), {}, {}, {}
+        self.language, self.people, self.links = language, {}, {}
+        self._open(Corpus.create(folder, language="en"), video)
         rows = "".join(f"s{at},Sentence {at}.,{label}\n" for at, label in enumerate(LABELS, 1))
         add_sentences(self.corpus, f"id,text,gloss\n{rows}".encode(), "sentences.csv")
         for role in ("lead", "reviewer", "annotator"):
@@ -52,6 +61,16 @@ class Team:
         self.join("expert", "expert", research=True)
         self.join("one", "signer", research=True, public=True, keypoints=True)
         self.join("two", "signer", research=True)
+
+    def _open(self, corpus, video):
+        self.corpus, self.video, self.app, self._clients = corpus, video, create_app(corpus), {}
+
+    def copied(self, folder, video):
+        self.corpus.forget_deleted()  # which leaves the whole database in its one file
+        twin = copy.copy(self)
+        twin.people, twin.links = dict(self.people), dict(self.links)
+        twin._open(Corpus(shutil.copytree(self.corpus.path, folder)), video)
+        return twin
 
     def join(self, name, role, **choices):
         invitation = people.invite(self.corpus, role, people.Details(f"Name of {name}", 37, "female", "deaf", "Pixel"))
@@ -182,3 +201,129 @@ def chromium():
             yield driver.chromium.launch(executable_path=program, args=[*quiet, *arguments])
 
     return launch
+
+
+SLOW_DEVICE = "requestAnimationFrame = (draw) => setTimeout(draw, 250)"  # keys mustn't depend on a frame being drawn
+AFTER_FRAMES = """async (video, count) => {
+    while (count--) await new Promise((next, fail) => (video.requestVideoFrameCallback(next), setTimeout(fail, 60000)));
+}"""
+DESKTOP = {"width": 1280, "height": 800}
+
+
+class Visitor:
+    """One person's browser, or a tab `beside` another's. It notes script errors, and requests to other sites.
+
+    Wait for what stays on the page: a busy machine can miss a toast.
+    """
+
+    def __init__(self, browser, link, faults, size=DESKTOP, locale="en", beside=None, script=""):
+        context = (
+            beside.page.context if beside else browser.new_context(viewport=size, locale=locale, permissions=["camera"])
+        )
+        self.page = context.new_page()
+        self.page.set_default_timeout(60_000)
+        self.page.add_init_script(f"{SLOW_DEVICE}; {script}")
+        self.home = link.split("/join/")[0]
+        self.page.on("pageerror", lambda error: faults.append(error))
+        self.page.on("request", lambda asked: self.home in asked.url or faults.append(asked.url))
+        self.page.goto(link)
+        self.page.wait_for_selector("body[data-page]")
+
+    def go(self, name):
+        """Load a page afresh, with the connection mended only once the old page can no longer use it."""
+        self.page.goto("about:blank")
+        self.page.unroute_all()
+        self.page.goto(f"{self.home}/#/{name}")
+        self.page.wait_for_selector("body[data-page]")
+
+    def click(self, name):
+        self.page.locator("a, button").filter(has_text=name, visible=True).last.click()
+
+    def choose(self, name, file):
+        with self.page.expect_file_chooser() as chooser:
+            self.click(name)
+        chooser.value.set_files(file)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def sees(self, text):
+        self.page.get_by_text(text).filter(visible=True).first.wait_for()
+
+    def agree(self, *uses):
+        for use in uses:
+            self.page.get_by_label(use).check()
+        self.click("I agree")
+        self.page.get_by_role("button", name="I agree").wait_for(state="detached")
+
+    def film_offline(self, file):
+        self.page.evaluate("location.hash = '#/film'")
+        self.page.route("**/api/uploads", lambda route: route.abort())
+        self.choose("Send the video", file)
+        self.sees("Videos waiting: 1")
+
+    def step(self, name):
+        self.page.wait_for_selector(f".stage[data-step={name}]")
+
+    def sign(self):
+        self.page.get_by_role("button", name="Record").click()
+        self.step("signing")
+        self.page.locator("video.camera").evaluate(AFTER_FRAMES, 2 * FPS)
+        self.press("Space")
+        self.step("look")
+
+    @contextmanager
+    def delaying(self, pattern):
+        """Hold back these requests until the block ends."""
+        held, holding = [], True
+        self.page.route(re.compile(pattern), lambda route: held.append(route) if holding else route.continue_())
+        yield
+        holding = False
+        for route in held:
+            route.continue_()
+
+
+@pytest.fixture(scope="session")
+def visit():
+    return Visitor
+
+
+@pytest.fixture(scope="module")
+def shared_browser(chromium):
+    with chromium("--use-fake-device-for-media-stream") as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory, language, encode):
+    """Recordings 1 to 4 are references. Signer one's batch, recording 5, is cut into clips 1 to 4."""
+    folder = tmp_path_factory.mktemp("prepared")
+    team = Team(folder / "corpus", language, filming(folder, encode))
+    team.add_references()
+    team.clips("one")
+    return team
+
+
+@pytest.fixture
+def busy(prepared, tmp_path, video):
+    return prepared.copied(tmp_path / "corpus", video)
+
+
+@pytest.fixture
+def enter(busy, shared_browser):
+    """Serves the `busy` team's corpus, with no background work, and opens a page as one of its people."""
+    (listener, address), faults = listen(LOOPBACK, 0), []
+    server = uvicorn.Server(uvicorn.Config(busy.app, log_config=None, timeout_graceful_shutdown=1))
+    (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+
+    def open_page(name, page="", **options):
+        link = f"{address}/join/{busy.links[name].split('/')[-1]}#/{page}"
+        return Visitor(shared_browser, link, faults, **options)
+
+    yield open_page
+    for context in shared_browser.contexts:
+        context.close()
+    server.should_exit = True
+    thread.join()
+    assert faults == []

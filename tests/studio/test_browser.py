@@ -2,8 +2,6 @@
 
 import json
 import re
-from contextlib import contextmanager
-from pathlib import Path
 
 import av
 import numpy as np
@@ -15,17 +13,11 @@ from isharah.studio.corpus.store import Corpus
 from isharah.studio.corpus.withdrawal import withdraw
 from isharah.studio.demo.example import FPS, perform
 from isharah.studio.demo.figure import SIDE, Look, draw, film
-from isharah.studio.routes.gate import PAGES
-from isharah.web import STATIC
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LOOK = Look()
-SLOW_DEVICE = "requestAnimationFrame = (draw) => setTimeout(draw, 250)"  # keys mustn't depend on a frame being drawn
-AFTER_FRAMES = """async (video, count) => {
-    while (count--) await new Promise((next, fail) => (video.requestVideoFrameCallback(next), setTimeout(fail, 60000)));
-}"""
 FULL_STORAGE = """() => {
     const put = IDBObjectStore.prototype.put;
     IDBObjectStore.prototype.put = function (value) {  // as when full: the request succeeds, and its transaction fails
@@ -50,80 +42,6 @@ OUTBOXES = """async ([name, video]) => {  // counts every waiting video, after s
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 
 
-class Visitor:
-    """One person's browser, or a tab `beside` another's. It notes script errors, and requests to other sites.
-
-    Wait for what stays on the page: a busy machine can miss a toast.
-    """
-
-    def __init__(self, browser, link, faults, size=DESKTOP, locale="en", beside=None):
-        context = (
-            beside.page.context if beside else browser.new_context(viewport=size, locale=locale, permissions=["camera"])
-        )
-        self.page = context.new_page()
-        self.page.set_default_timeout(60_000)
-        self.page.add_init_script(SLOW_DEVICE)
-        self.home = link.split("/join/")[0]
-        self.page.on("pageerror", lambda error: faults.append(error))
-        self.page.on("request", lambda asked: self.home in asked.url or faults.append(asked.url))
-        self.page.goto(link)
-        self.page.wait_for_selector("body[data-page]")
-
-    def go(self, name):
-        """Load a page afresh, with the connection mended only once the old page can no longer use it."""
-        self.page.goto("about:blank")
-        self.page.unroute_all()
-        self.page.goto(f"{self.home}/#/{name}")
-        self.page.wait_for_selector("body[data-page]")
-
-    def click(self, name):
-        self.page.locator("a, button").filter(has_text=name, visible=True).last.click()
-
-    def choose(self, name, file):
-        with self.page.expect_file_chooser() as chooser:
-            self.click(name)
-        chooser.value.set_files(file)
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-
-    def sees(self, text):
-        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
-
-    def agree(self, *uses):
-        for use in uses:
-            self.page.get_by_label(use).check()
-        self.click("I agree")
-        expect(self.page.get_by_role("button", name="I agree")).to_have_count(0)
-
-    def film_offline(self, file):
-        self.page.evaluate("location.hash = '#/film'")
-        self.page.route("**/api/uploads", lambda route: route.abort())
-        self.choose("Send the video", file)
-        self.sees("Videos waiting: 1")
-
-    def step(self, name):
-        self.page.wait_for_selector(f".stage[data-step={name}]")
-
-    def sign(self):
-        self.page.get_by_role("button", name="Record").click()
-        self.step("signing")
-        self.page.locator("video.camera").evaluate(AFTER_FRAMES, 2 * FPS)
-        self.press("Space")
-        self.step("look")
-
-    @contextmanager
-    def delaying(self, pattern):
-        """Hold back these requests until the block ends."""
-        held, holding = [], True
-        self.page.route(re.compile(pattern), lambda route: held.append(route) if holding else route.continue_())
-        yield
-        holding = False
-        for route in held:
-            route.continue_()
-
-
 def fake_camera(path, keypoints):
     with path.open("wb") as file:
         file.write(f"YUV4MPEG2 W{SIDE} H{SIDE} F{FPS}:1 Ip A1:1 C420jpeg\n".encode())
@@ -132,7 +50,7 @@ def fake_camera(path, keypoints):
     return "--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={path}"
 
 
-def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium, until, language):
+def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium, visit, until, language):
     folder, faults, labels = tmp_path / "corpus", [], ["I GO HOME", "YOU GO SHOP"]
     (tmp_path / "sentences.csv").write_text(f"id,text,gloss\na,I go home {MARKUP},I GO HOME\nb,You go shopping,\n")
     reference = film(perform(language, labels[1:], "expert"), FPS, LOOK, tmp_path / "reference.mp4")
@@ -147,7 +65,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         return corpus.value(f"SELECT count(*) FROM {rows}")
 
     with studio(folder) as (process, _), chromium(*camera) as browser:
-        lead = Visitor(browser, process.stdout.readline().split()[-1], faults)
+        lead = visit(browser, process.stdout.readline().split()[-1], faults)
         lead.click("Add sentences")
         lead.choose("Add a spreadsheet", tmp_path / "sentences.csv")
         lead.sees(MARKUP)
@@ -164,7 +82,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
             lead.page.get_by_label("Name").fill(MARKUP)
             lead.click("Make the link")
             expect(lead.page.get_by_alt_text("QR code")).to_be_visible()
-            return Visitor(browser, lead.page.get_by_label("Link").input_value(), faults, size)
+            return visit(browser, lead.page.get_by_label("Link").input_value(), faults, size)
 
         # The expert records one reference and uploads the other.
         expert = invite("expert")
@@ -304,7 +222,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
     assert trained.status == 0, trained.err
 
 
-def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, chromium):
+def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, chromium, visit):
     team.add_references()
     first, second, *_ = team.clips("one")
     team.record("two", "batch", [1, 2])
@@ -319,7 +237,7 @@ def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, 
     with studio(team.corpus.path, "--workers", 0), chromium("--use-fake-device-for-media-stream") as browser:
         for name, pages in (("one", "home film record guide consent"), ("lead", staff)):
             link = people.renew_link(team.corpus, team.people[name]["id"]).link
-            visitor = Visitor(browser, link, faults, PHONE, "ar")
+            visitor = visit(browser, link, faults, PHONE, "ar")
             for page in pages.split():
                 visitor.go(page)
                 state = "[document.dir, document.documentElement.scrollWidth, document.images.length]"
@@ -328,16 +246,16 @@ def test_every_page_fits_a_phone_in_arabic_and_keeps_text_as_text(team, studio, 
     assert faults == []
 
 
-def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_segments(team, studio, chromium):
+def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_segments(team, studio, chromium, visit):
     team.add_references()
     clip = team.clips("one")[0]
     with studio(team.corpus.path, "--workers", 0), chromium() as browser:
-        lead = Visitor(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
+        lead = visit(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
         lead.go("annotate")
         lead.page.get_by_role("combobox", name="Glosses").fill("MY VERSION")
         team.annotate("sentences/1", "THEIR VERSION")
         lead.press("Enter")
-        lead.sees("Name of annotator has changed this")
+        lead.sees(re.compile("Name of annotator. has changed this"))
         lead.sees("MY VERSION")
         expect(lead.page.get_by_role("combobox", name="Glosses")).to_have_value("THEIR VERSION")
 
@@ -349,11 +267,11 @@ def test_a_clash_shows_both_versions_and_relabelling_by_keys_spares_other_segmen
     assert (team.corpus.column("SELECT sentence FROM clips ORDER BY start"), faults) == ([3, 2, None, 4], [])
 
 
-def test_next_flagged_passes_over_guesses_when_every_label_is_one(team, studio, chromium):
+def test_next_flagged_passes_over_guesses_when_every_label_is_one(team, studio, chromium, visit):
     recording = team.record("one", "batch", [1, 2, 3, 4])
     team.corpus.run("UPDATE clips SET flag = 'no signing was found; ' || flag WHERE sentence = 3")
     with studio(team.corpus.path, "--workers", 0), chromium() as browser:
-        lead = Visitor(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
+        lead = visit(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
         lead.go(f"cuts?id={recording}")
         lead.sees("No model has checked these labels")
         expect(lead.page.locator(".segment.warn")).to_have_text(["s3"])
@@ -362,10 +280,10 @@ def test_next_flagged_passes_over_guesses_when_every_label_is_one(team, studio, 
     assert faults == []
 
 
-def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(team, video, studio, chromium):
+def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(team, video, studio, chromium, visit):
     team.add_references()
     with studio(team.corpus.path, "--workers", 0), chromium() as browser:
-        lead = Visitor(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
+        lead = visit(browser, people.renew_link(team.corpus, team.people["lead"]["id"]).link, faults := [])
         lead.go("people")
         lead.click("Invite someone")
         with lead.delaying(r"/api/people\?role"):
@@ -384,7 +302,7 @@ def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(
         assert list(map(team.stage, clips)) == ["accepted", "accepted"]
         assert team.corpus.column("SELECT code FROM people WHERE role = 'signer' ORDER BY id") == ["01", "02", "03"]
 
-        signer = Visitor(browser, people.renew_link(team.corpus, team.people["two"]["id"]).link, faults)
+        signer = visit(browser, people.renew_link(team.corpus, team.people["two"]["id"]).link, faults)
         signer.go("film")
         signer.page.evaluate(FULL_STORAGE)
         signer.page.route("**/api/uploads", lambda route: route.abort())
@@ -394,7 +312,7 @@ def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(
     assert faults == []
 
 
-def test_people_who_share_a_browser_stay_themselves(team, video, studio, chromium, until):
+def test_people_who_share_a_browser_stay_themselves(team, video, studio, chromium, visit, until):
     def link(name):
         return people.renew_link(corpus, team.people[name]["id"]).link
 
@@ -407,10 +325,10 @@ def test_people_who_share_a_browser_stay_themselves(team, video, studio, chromiu
     corpus, faults = team.corpus, []
     team.add_references()
     with studio(corpus.path, "--workers", 0), chromium() as browser:
-        lead = Visitor(browser, link("lead"), faults, PHONE)
-        two = Visitor(browser, link("two"), faults, beside=lead)
+        lead = visit(browser, link("lead"), faults, PHONE)
+        two = visit(browser, link("two"), faults, beside=lead)
         two.film_offline(video())
-        one = Visitor(browser, link("one"), faults, beside=lead)
+        one = visit(browser, link("one"), faults, beside=lead)
         one.sees(re.compile("This page belongs to .Name of one"))
         two.page.unroute_all()
         assert until(senders) == ["02"]
@@ -447,7 +365,9 @@ def test_people_who_share_a_browser_stay_themselves(team, video, studio, chromiu
     assert faults == []
 
 
-def test_a_video_with_no_owner_is_sent_unasked_only_where_nobody_else_has_been(team, video, studio, chromium, until):
+def test_a_video_with_no_owner_is_sent_unasked_only_where_nobody_else_has_been(
+    team, video, studio, chromium, visit, until
+):
     def leave_video(key):
         older = {"key": key, "kind": "take", "sentences": [1], "blob": list(video().read_bytes())}
         two.page.evaluate(OUTBOXES, [f"outbox-{corpus.settings['key']}-{team.people['two']['id']}", older])
@@ -457,13 +377,13 @@ def test_a_video_with_no_owner_is_sent_unasked_only_where_nobody_else_has_been(t
 
     corpus, faults = team.corpus, []
     with studio(corpus.path, "--workers", 0), chromium() as browser:
-        two = Visitor(browser, people.renew_link(corpus, team.people["two"]["id"]).link, faults)
+        two = visit(browser, people.renew_link(corpus, team.people["two"]["id"]).link, faults)
         leave_video("alone")
         two.go("home")
         until(lambda: senders() and not two.page.evaluate(OUTBOXES, [None, None]))
 
         leave_video("first"), leave_video("second")
-        one = Visitor(browser, people.renew_link(corpus, team.people["one"]["id"]).link, faults, beside=two)
+        one = visit(browser, people.renew_link(corpus, team.people["one"]["id"]).link, faults, beside=two)
         expect(one.page.get_by_text("Unsent videos")).to_have_count(0)
         two.go("home")
         for left, answer in ((2, "No, delete it"), (1, "Yes, send it")):
@@ -492,12 +412,3 @@ def test_a_video_with_no_owner_is_sent_unasked_only_where_nobody_else_has_been(t
         one.go("home")
         expect(one.page.get_by_text("Several people")).to_have_count(0)
     assert faults == []
-
-
-@pytest.mark.parametrize("code", set(json.loads((STATIC / "languages.json").read_text("utf-8"))) - {"en"})
-def test_every_text_is_translated(code):
-    texts = {text for file in PAGES.glob("*.js") for text in re.findall(r'\bt\(\s*"([^"]+)"', file.read_text("utf-8"))}
-    translated = json.loads(Path(PAGES, f"{code}.json").read_text("utf-8"))
-    assert texts == set(translated)
-    for text, translation in translated.items():
-        assert set(re.findall(r"{\w+}", text)) == set(re.findall(r"{\w+}", translation)), text

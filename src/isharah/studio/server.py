@@ -16,7 +16,7 @@ from isharah.studio.corpus.queues import Queues
 from isharah.studio.corpus.store import PORT, Corpus
 from isharah.studio.routes import contributing, managing, reviewing
 from isharah.studio.routes.gate import PAGES, Gate
-from isharah.studio.routes.requests import reply
+from isharah.studio.routes.requests import refusal
 from isharah.web import STATIC, hosting
 
 _STATUSES = {
@@ -65,7 +65,6 @@ def serve(
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
-    cause = str(error)
     if isinstance(error, RequestValidationError):
-        cause = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
-    return reply({"error": cause}, _STATUSES.get(type(error), 400))
+        error = InputError("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))
+    return refusal(error, _STATUSES.get(type(error), 400))

@@ -7,9 +7,8 @@ import msgspec
 from rapidfuzz import process
 from rapidfuzz.distance import DamerauLevenshtein
 
-from isharah.core.errors import InputError
 from isharah.core.text import clean, spelling_key, split_glosses
-from isharah.studio.corpus.errors import ForbiddenError
+from isharah.studio.corpus.errors import ForbiddenError, RefusalError
 from isharah.studio.corpus.history import changing, history_of
 from isharah.studio.corpus.people import called
 from isharah.studio.corpus.store import Corpus, Row
@@ -49,7 +48,7 @@ def annotate(corpus: Corpus, person: Row, subject: Subject, row_id: int, annotat
     """Any change needs approving anew."""
     gloss, translation = clean(annotation.gloss), clean(annotation.translation)
     if not gloss:
-        raise InputError("An annotation needs one gloss at least.")
+        raise RefusalError("An annotation needs one gloss at least.")
     with changing(corpus, person["id"], "annotate") as change:
         row = _annotatable(subject, change.as_seen(subject, row_id, annotation.version))
         if (gloss, translation) != (row["gloss"], row["translation"]):
@@ -61,7 +60,7 @@ def approve(corpus: Corpus, person: Row, subject: Subject, row_id: int, version:
     with changing(corpus, person["id"], "approve") as change:
         row = _annotatable(subject, change.as_seen(subject, row_id, version))
         if not row["gloss"]:
-            raise InputError("There are no glosses to approve yet.")
+            raise RefusalError("There are no glosses to approve yet.")
         if row["author"] == person["id"]:
             raise ForbiddenError("An annotation is approved by a second person, not by its author.")
         change.set(subject, row, approver=person["id"])
@@ -100,10 +99,10 @@ def rename(corpus: Corpus, person: Row, old: str, new: str) -> int:
     """Respell a gloss in every annotation, or merge it into another. Approvals stand."""
     old, new = clean(old), clean(new)
     if len(new.split()) != 1:
-        raise InputError("A gloss is one word. Join the parts of a compound with _.")
+        raise RefusalError("A gloss is one word. Join the parts of a compound with _.")
     with changing(corpus, person["id"], "rename") as change:
         if old not in _counts(corpus):
-            raise InputError(f"No annotation has the gloss '{old}'.")
+            raise RefusalError("No annotation has the gloss '{gloss}'.", gloss=old)
         for table in ("sentences", "clips"):
             for row in corpus.rows(f"SELECT id, version, gloss FROM {table} WHERE instr(gloss, ?)", old):
                 change.set(table, row, gloss=" ".join(new if each == old else each for each in row["gloss"].split()))
@@ -117,5 +116,5 @@ def _counts(corpus: Corpus) -> Counter[str]:
 
 def _annotatable(subject: Subject, row: Row) -> Row:
     if subject == "clips" and row["stage"] != "separate":
-        raise InputError(f"Clip {row['id']} is not set aside for an annotation of its own.")
+        raise RefusalError("Clip {number} is not set aside for an annotation of its own.", number=row["id"])
     return row

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import msgspec
 
-from isharah.core.errors import InputError
 from isharah.studio.corpus import people
 from isharah.studio.corpus.checking import delete_disallowed_models
-from isharah.studio.corpus.errors import ConflictError, ForbiddenError
+from isharah.studio.corpus.errors import ConflictError, ForbiddenError, RefusalError
 from isharah.studio.corpus.partials import discard_unfinished, upload_lock
 from isharah.studio.corpus.store import Corpus, Row
 from isharah.studio.corpus.uses import AUDIENCES
@@ -37,9 +36,9 @@ def publish_terms(corpus: Corpus, terms: Terms) -> int:
     """Add a version, which everyone must accept before they record more. Earlier consent stands for releases."""
     texts = {language: text.strip() for language, text in terms.texts.items() if text.strip()}
     if not texts:
-        raise InputError("The terms need a text, in one language at least.")
+        raise RefusalError("The terms need a text, in one language at least.")
     if terms.video is not None and corpus.get("recordings", terms.video)["kind"] != "terms":
-        raise InputError("That video was not uploaded as signed terms.")
+        raise RefusalError("That video was not uploaded as signed terms.")
     with corpus.writing():
         current = current_terms(corpus)
         if (texts, terms.video) == (current["texts"], current["video"]):

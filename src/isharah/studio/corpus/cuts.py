@@ -9,11 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from isharah.core.errors import InputError, some
+from isharah.core.errors import InputError
 from isharah.core.records import Span
 from isharah.core.text import clean
 from isharah.formats.losslesscut import format_project, read_segments
 from isharah.studio.corpus.cache import MOVEMENT
+from isharah.studio.corpus.digits import latin_digits
+from isharah.studio.corpus.errors import RefusalError
 from isharah.studio.corpus.history import changing
 from isharah.studio.corpus.recordings import asked_for
 from isharah.studio.corpus.store import Corpus, Row
@@ -97,14 +99,23 @@ def from_losslesscut(corpus: Corpus, recording_id: int, content: bytes, name: st
         except InputError as error:
             raise InputError(str(error).replace(str(file), name)) from None
     if project.media and project.media != video_name(recording_id):
-        raise InputError(f"{name} is for the video {project.media}, not {video_name(recording_id)}.")
-    ids = {each["code"]: each["id"] for each in asked_for(corpus, recording)}
-    if strangers := [span.label for span in project.spans if clean(span.label) not in ("", *ids)]:
-        raise InputError(f"{name} has labels that are no sentence id of this recording: {some(strangers)}.")
+        raise RefusalError(
+            "{name} is for the video {other}, not {video}.",
+            name=name,
+            other=project.media,
+            video=video_name(recording_id),
+        )
+    ids = {latin_digits(each["code"]): each["id"] for each in asked_for(corpus, recording)}
+    if strangers := [span.label for span in project.spans if latin_digits(clean(span.label)) not in ("", *ids)]:
+        raise RefusalError(
+            "{name} has labels that are no sentence id of this recording: {labels}.",
+            name=name,
+            labels=", ".join(strangers[:5]),
+        )
     clips = {clip["sentence"]: clip["id"] for clip in _clips(corpus, recording_id) if clip["sentence"]}
     segments = []
     for span in sorted(project.spans, key=lambda span: span.start):
-        sentence = ids.get(clean(span.label))
+        sentence = ids.get(latin_digits(clean(span.label)))
         segments.append(Segment(span.start, min(span.end, recording["duration"]), sentence, clips.get(sentence)))
     _check(corpus, recording, segments)
     return segments
@@ -117,7 +128,7 @@ def video_name(recording_id: int) -> str:
 def _cuttable(corpus: Corpus, recording_id: int) -> Row:
     recording = corpus.get("recordings", recording_id)
     if recording["kind"] not in ("take", "batch") or recording["stage"] not in ("cut", "done"):
-        raise InputError(f"Recording {recording_id} has no cut to review.")
+        raise RefusalError("Recording {number} has no cut to review.", number=recording_id)
     return recording
 
 
@@ -141,16 +152,20 @@ def _check(corpus: Corpus, recording: Row, segments: Sequence[Segment]) -> None:
     codes = {each["id"]: each["code"] for each in asked_for(corpus, recording)}
     labels = [segment.sentence for segment in segments]
     for segment in segments:
-        where = f"The segment from {segment.start:.2f} to {segment.end:.2f} s"
+        start = f"{segment.start:.2f}"
         if not (math.isfinite(segment.end) and segment.start >= 0 and segment.end <= recording["duration"] + _ROUNDING):
-            raise InputError(f"{where} is outside the recording, which lasts {recording['duration']:.2f} s.")
+            raise RefusalError("The segment at {start} s is outside the recording.", start=start)
         if segment.end - segment.start < (SHORTEST if segment.sentence else 0) - _ROUNDING:
-            raise InputError(f"{where} is too short.")
+            raise RefusalError("The segment at {start} s is too short.", start=start)
         if segment.sentence is not None and segment.sentence not in codes:
-            raise InputError(f"{where} has a sentence that this recording was not made for.")
+            raise RefusalError(
+                "The segment at {start} s has a sentence that this recording was not made for.", start=start
+            )
         if segment.sentence is not None and labels.count(segment.sentence) > 1:
-            raise InputError(f"Sentence {codes[segment.sentence]} labels two segments. Keep the better one.")
+            raise RefusalError(
+                "Sentence {code} labels two segments. Keep the better one.", code=codes[segment.sentence]
+            )
     labelled = sorted((segment for segment in segments if segment.sentence), key=lambda segment: segment.start)
     for first, second in pairwise(labelled):
         if second.start < first.end - _ROUNDING:
-            raise InputError(f"Two sentences overlap at {second.start:.2f} s.")
+            raise RefusalError("Two sentences overlap at {start} s.", start=f"{second.start:.2f}")

@@ -24,7 +24,7 @@ class Change:
         row = self.corpus.get(table, row_id)
         if row["version"] != version:
             last = self.corpus.value(f"SELECT person {_EDITS_OF} ORDER BY id DESC LIMIT 1", table, row_id)
-            raise ConflictError(f"{called(self.corpus, last) or 'Someone'} has changed this since you opened it.")
+            raise ConflictError("{person} has changed this since you opened it.", person=_who(self.corpus, last))
         return row
 
     def set(self, table: str, row: Row, **values: object) -> None:
@@ -53,7 +53,7 @@ def undo(corpus: Corpus, person: Row, change_id: int) -> None:
         for edit in corpus.rows("SELECT * FROM edits WHERE change = ?", change_id):
             table, row_id = edit["subject"], edit["row"]
             if later := corpus.row(f"SELECT person {_EDITS_OF} AND id > ? AND NOT undone", table, row_id, change_id):
-                raise ConflictError(f"{called(corpus, later['person']) or 'Someone'} has built on this since.")
+                raise ConflictError("{person} has built on this since.", person=_who(corpus, later["person"]))
             corpus.update(table, row_id, version=corpus.get(table, row_id)["version"] + 1, **json.loads(edit["old"]))
         corpus.update("changes", change_id, undone=True)
 
@@ -66,3 +66,8 @@ def history_of(corpus: Corpus, table: str, row_id: int) -> list[Row]:
         | {"person": called(corpus, edit["person"]), "old": json.loads(edit["old"]), "new": json.loads(edit["new"])}
         for edit in edits
     ]
+
+
+def _who(corpus: Corpus, person_id: int | None) -> str:
+    """Only a spreadsheet's changes have no person, and only a lead adds one."""
+    return called(corpus, person_id) or "lead"

@@ -8,7 +8,8 @@ import msgspec
 
 from isharah.core.errors import InputError, some, unknown
 from isharah.core.text import clean
-from isharah.studio.corpus.errors import ForbiddenError, MissingError
+from isharah.studio.corpus.digits import latin_digits
+from isharah.studio.corpus.errors import ForbiddenError, MissingError, RefusalError
 from isharah.studio.corpus.store import Corpus, Row
 
 RIGHTS = {
@@ -31,7 +32,7 @@ class Details(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def columns(self) -> Row:
         if self.age is not None and not 0 < self.age < 120:
-            raise InputError(f"An age is from 1 to 119, not {self.age}.")
+            raise RefusalError("An age is from 1 to 119, not {age}.", age=self.age)
         return msgspec.structs.asdict(self) | {"name": clean(self.name), "phone": clean(self.phone)}
 
 
@@ -47,7 +48,7 @@ class Invitation(msgspec.Struct, frozen=True):
 
 def require(person: Row, right: str) -> None:
     if right not in RIGHTS[person["role"]]:
-        raise ForbiddenError(f"The role '{person['role']}' may not do this.")
+        raise ForbiddenError("The role '{role}' may not do this.", role=person["role"])
 
 
 def invite(corpus: Corpus, role: str, details: Details | None = None) -> Invitation:
@@ -103,7 +104,7 @@ def describe(corpus: Corpus, person_id: int, details: Details) -> None:
 def find(corpus: Corpus, name: str) -> Row:
     """By code, or else by name."""
     people, name = corpus.rows("SELECT * FROM people"), clean(name)
-    found = [each for each in people if each["code"] in (name, name.zfill(2))]
+    found = [each for each in people if each["code"] in (name, latin_digits(name).zfill(2))]
     found = found or [each for each in people if name and each["name"] == name]
     if len(found) > 1:
         raise InputError(f"Several people are called '{name}'. Use a code: {some(each['code'] for each in found)}.")
@@ -133,7 +134,7 @@ def called(corpus: Corpus, person_id: int | None) -> str | None:
 def present(corpus: Corpus, person_id: int) -> Row:
     person = corpus.get("people", person_id)
     if person["withdrawn"]:
-        raise MissingError(f"{person['code']} has withdrawn.")
+        raise MissingError("{person} has withdrawn.", person=person["code"])
     return person
 
 

@@ -23,7 +23,7 @@ def preview_for(corpus: Corpus, person: Row, recording_id: int) -> Path:
         or (recording["kind"] == "reference" and allows_any_use(corpus, recording["person"]))
     )
     if not allowed:
-        raise MissingError(f"There is no number {recording_id} among the recordings.")
+        raise MissingError("There is no number {number}, or it has been deleted.", number=recording_id)
     if not (preview := corpus.cache(recording_id) / PREVIEW).is_file():
         raise MissingError("This video is still being prepared.")
     return preview

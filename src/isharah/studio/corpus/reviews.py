@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from isharah.core.errors import InputError
 from isharah.core.text import clean
-from isharah.studio.corpus.errors import ConflictError
+from isharah.studio.corpus.errors import ConflictError, RefusalError
 from isharah.studio.corpus.history import changing, history_of
 from isharah.studio.corpus.store import PAGE, Corpus, Row
 
@@ -37,7 +36,7 @@ def comparison(corpus: Corpus, clip_id: int) -> Row:
 
 def decide(corpus: Corpus, person: Row, clip_id: int, decision: Decision) -> int:
     if (decision.verdict == "retake") != bool(decision.reason):
-        raise InputError("A retake needs a reason, and no other decision has one.")
+        raise RefusalError("A retake needs a reason, and no other decision has one.")
     with changing(corpus, person["id"], decision.verdict) as change:
         clip = _reviewable(change.as_seen("clips", clip_id, decision.version))
         if corpus.get("sentences", clip["sentence"])["reference"] != decision.reference:
@@ -70,5 +69,5 @@ def accepted_clips(corpus: Corpus) -> list[Row]:
 
 def _reviewable(clip: Row) -> Row:
     if clip["stage"] not in STAGES[1:]:
-        raise InputError(f"Clip {clip['id']} is not part of a confirmed cut.")
+        raise RefusalError("Clip {number} is not part of a confirmed cut.", number=clip["id"])
     return clip

@@ -6,15 +6,25 @@ from pathlib import Path
 
 import msgspec
 
-from isharah.core.errors import InputError, raise_all, unknown
+from isharah.core.errors import raise_all, unknown
 from isharah.core.text import clean, spelling_key
-from isharah.formats.samples import row_samples
-from isharah.formats.table import parse_table
+from isharah.formats.samples import renamed, row_samples
+from isharah.formats.table import Table, parse_table
+from isharah.studio.corpus.digits import latin_digits
+from isharah.studio.corpus.errors import RefusalError
 from isharah.studio.corpus.history import changing
 from isharah.studio.corpus.store import PAGE, Corpus, Row
 from isharah.studio.corpus.uses import REFERENCED
 
 _COLUMNS = {name: name for name in ("text", "topic", "source_text", "source_gloss")} | {"gloss": "listed_gloss"}
+_ARABIC_HEADERS = {
+    "id": ("المعرّف", "المعرف", "معرف", "الرقم", "رقم", "رقم الجملة"),
+    "text": ("النص", "نص", "الجملة", "جملة"),
+    "topic": ("الموضوع", "موضوع"),
+    "gloss": ("رموز الإشارات", "الرموز", "الرمز", "الترميز"),
+    "source_text": ("النص الأصلي",),
+    "source_gloss": ("الرموز الأصلية",),
+}
 FILTERS = {
     "all": "1",
     "unrecorded": f"NOT {REFERENCED} AND NOT retired",
@@ -41,13 +51,14 @@ def add_sentences(corpus: Corpus, content: bytes, source: str, *, force: bool = 
     rows, ignored = _read(content, source, problems)
     added = changed = 0
     with changing(corpus, None, "import") as change:
-        known = {each["code"]: each for each in corpus.rows("SELECT * FROM sentences")}
+        stored = corpus.rows("SELECT * FROM sentences")
+        known = {latin_digits(each["code"]): each for each in stored} | {each["code"]: each for each in stored}
         for number, row in rows.items():
-            if (old := known.get(row["code"])) is None:
+            if (old := known.get(row["code"]) or known.get(latin_digits(row["code"]))) is None:
                 row = dict.fromkeys(_COLUMNS.values(), "") | row
                 corpus.insert("sentences", **row, gloss=row["listed_gloss"], translation=row["text"])
                 added += 1
-            elif news := {name: value for name, value in row.items() if old[name] != value}:
+            elif news := {name: value for name, value in row.items() if name != "code" and old[name] != value}:
                 if not force:
                     problems.append(f"row {number}: '{row['code']}' is in the corpus, but differs; --force replaces it")
                 pairs = (("listed_gloss", "gloss"), ("text", "translation"))
@@ -64,16 +75,17 @@ def search(corpus: Corpus, words: str = "", show: str = "all", offset: int = 0, 
     """One page of the sentences that hold `words` and pass the filter `show`, or `only` the one with that id."""
     if show not in FILTERS:
         raise unknown("filter", show, FILTERS)
-    where = f"WHERE {FILTERS[show]} AND instr(lower(code || ' ' || text || ' ' || gloss || ' ' || topic), lower(?))"
+    holds = "instr(lower(code || ' ' || text || ' ' || gloss || ' ' || topic), lower(?))"
+    where, spellings = f"WHERE {FILTERS[show]} AND ({holds} OR {holds})", (clean(words), latin_digits(clean(words)))
     where += f" AND id = {only:d}" if only else ""
     page = f"""SELECT id, code, text, topic, gloss, iif({REFERENCED}, reference, NULL) AS reference,
                       duplicate_of, retired, approver IS NOT NULL AS approved
                FROM sentences {where} ORDER BY id LIMIT {PAGE} OFFSET ?"""
-    rows = corpus.rows(page, clean(words), offset)
+    rows = corpus.rows(page, *spellings, offset)
     sent = corpus.rows("SELECT sentences FROM recordings WHERE stage = 'waiting' AND kind = 'reference'")
     waiting = {each["sentences"] for each in sent}
     return {
-        "total": corpus.value(f"SELECT count(*) FROM sentences {where}", clean(words)),
+        "total": corpus.value(f"SELECT count(*) FROM sentences {where}", *spellings),
         "rows": [row | {"waiting": f"[{row['id']}]" in waiting} for row in rows],
     }
 
@@ -104,7 +116,7 @@ def set_reference(corpus: Corpus, sentence_id: int, recording: Row) -> None:
 
 def _read(content: bytes, source: str, problems: list[str]) -> tuple[dict[int, Row], list[str]]:
     """Rows by number, with the columns that the table has under our names, and the columns that we don't know."""
-    table = parse_table(content, source, problems=problems)
+    table = _with_english_headers(parse_table(content, source, ("id", *_ARABIC_HEADERS["id"]), problems))
     names = {name: _COLUMNS.get(re.sub(r"[\s-]+", "_", name)) for name in table.columns if name != "id"}
     if "gloss" not in names:
         table.require("text")
@@ -115,8 +127,18 @@ def _read(content: bytes, source: str, problems: list[str]) -> tuple[dict[int, R
         if not (sample.text or sample.gloss):
             problems.append(f"row {number}: it has neither text nor gloss")
     if not rows and not problems:
-        raise InputError(f"{source} lists no sentences.")
+        raise RefusalError("{name} lists no sentences.", name=source)
     return rows, [name for name, ours in names.items() if not ours]
+
+
+def _with_english_headers(table: Table) -> Table:
+    """Where two columns would get one name, the English or else the first has it, and the other is ignored."""
+    english = {spelling_key(header): name for name, headers in _ARABIC_HEADERS.items() for header in headers}
+    names = {column: column for column in table.columns}
+    for column in table.columns:
+        if (name := english.get(spelling_key(column))) and name not in names.values():
+            names[column] = name
+    return renamed(table, names)
 
 
 def _flag_duplicates(corpus: Corpus) -> dict[str, str]:

@@ -98,7 +98,7 @@ class Corpus:
 
     def get(self, table: str, row_id: int) -> Row:
         if not 0 < row_id < 2**63 or (row := self.row(f"SELECT * FROM {table} WHERE id = ?", row_id)) is None:
-            raise MissingError(f"There is no number {row_id} among the {table}.")
+            raise MissingError("There is no number {number}, or it has been deleted.", number=row_id)
         return row
 
     def has(self, table: str, row_id: int) -> bool:

@@ -11,7 +11,14 @@ import msgspec
 
 from isharah.core.errors import InputError
 from isharah.studio.corpus import consent, people
-from isharah.studio.corpus.errors import DiskFullError, ForbiddenError, MissingError, NotVideoError, TooLargeError
+from isharah.studio.corpus.errors import (
+    DiskFullError,
+    ForbiddenError,
+    MissingError,
+    NotVideoError,
+    RefusalError,
+    TooLargeError,
+)
 from isharah.studio.corpus.partials import upload_lock
 from isharah.studio.corpus.store import Corpus, Row
 
@@ -41,7 +48,7 @@ def begin(corpus: Corpus, person: Row, offer: Offer) -> Progress:
         _check(corpus, person, offer)
         upload = corpus.row("SELECT * FROM uploads WHERE person = ? AND key = ?", person["id"], offer.key)
         if upload and (upload["size"], upload["kind"]) != (offer.size, offer.kind):
-            raise InputError("Another video was already offered under this key.")
+            raise RefusalError("Another video was already offered under this key.")
         if upload and upload["recording"]:
             return Progress(upload["id"], offer.size, upload["recording"], repeat=True)
         _require_room(corpus, offer.size - (_received(corpus, upload) if upload else 0))
@@ -53,7 +60,7 @@ def begin(corpus: Corpus, person: Row, offer: Offer) -> Progress:
 def receive(corpus: Corpus, person: Row, upload_id: int, offset: int, chunk: bytes) -> Progress:
     """Keep the chunk if it is the next one. Either way, the answer says where to go on from."""
     if corpus.get("uploads", upload_id)["person"] != person["id"]:
-        raise MissingError(f"You have no upload number {upload_id}.")
+        raise MissingError("There is no number {number}, or it has been deleted.", number=upload_id)
     part = corpus.partial(upload_id)
     with upload_lock(corpus, person["id"]):
         upload = corpus.get("uploads", upload_id)
@@ -61,7 +68,7 @@ def receive(corpus: Corpus, person: Row, upload_id: int, offset: int, chunk: byt
             return Progress(upload_id, upload["size"], upload["recording"])
         _require_consent(corpus, upload)
         if offset + len(chunk) > upload["size"]:
-            raise TooLargeError(f"That is more than the {upload['size']:,} bytes that were offered.")
+            raise TooLargeError("That is more than the {size} bytes that were offered.", size=upload["size"])
         if chunk and offset == _received(corpus, upload):
             _require_room(corpus, len(chunk))
             with part.open("ab") as file:
@@ -89,13 +96,13 @@ def _check(corpus: Corpus, person: Row, offer: Offer) -> None:
         consent.require(corpus, person)
     limit = corpus.settings["upload_limit"]
     if offer.size > limit * 10**6:
-        raise TooLargeError(f"The video is over the limit of {limit:,} MB. Film fewer sentences at a time.")
+        raise TooLargeError("The video is over the limit of {size} MB. Film fewer sentences at a time.", size=limit)
     if offer.size <= 0:
         raise NotVideoError("The file is empty.")
     count = len({corpus.get("sentences", each)["id"] for each in offer.sentences})
     fits = {"terms": count == 0, "batch": count > 0}.get(offer.kind, count == 1)
     if not fits or count < len(offer.sentences):
-        raise InputError("A take or a reference is of one sentence, and a batch lists each of its sentences once.")
+        raise RefusalError("A take or a reference is of one sentence, and a batch lists each of its sentences once.")
 
 
 def _require_consent(corpus: Corpus, upload: Row) -> None:

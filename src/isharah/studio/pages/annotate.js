@@ -1,10 +1,13 @@
 // Glosses and translations: of references, or of the takes that differ from theirs.
+
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { get } from "./api.js";
 import { desk, history } from "./desk.js";
+import { label, labelInput } from "./labels.js";
 import { players } from "./players.js";
 import { button, chip, field, form, live, notice, written } from "./ui.js";
+import { called } from "./words.js";
 
 /** @import { LexiconEntry, Sheet } from "./answers.js" */
 /** @import { Submit } from "./desk.js" */
@@ -37,8 +40,8 @@ function view(sheet, submit) {
     recording: sentence.reference,
     label: t("Reference"),
   });
-  const gloss = h("input", { dir: "auto", value: sheet.gloss, required: true, autocomplete: "off", spellcheck: false });
-  const translation = h("input", { dir: "auto", value: sheet.translation, autocomplete: "off" });
+  const gloss = Object.assign(labelInput(sheet.gloss), { required: true, spellcheck: false });
+  const translation = labelInput(sheet.translation);
   const near = h(".stack", { role: "status" }),
     action = h(".stack");
   const approves = () => sheet.may_approve && gloss.value === sheet.gloss && translation.value === sheet.translation;
@@ -101,8 +104,8 @@ function view(sheet, submit) {
   }
 
   const state = sheet.approver
-    ? chip(t("Approved by {name}", { name: sheet.approver }), ".good", "check")
-    : sheet.author && chip(t("Written by {name}", { name: sheet.author }), ".info");
+    ? chip(t("Approved by {name}", { name: called(sheet.approver) }), ".good", "check")
+    : sheet.author && chip(t("Written by {name}", { name: called(sheet.author) }), ".info");
   const source = [sentence.source_text, sentence.source_gloss].filter(Boolean).map((each) => written(each, "p.note"));
   const editing = form(
     send,
@@ -117,7 +120,7 @@ function view(sheet, submit) {
     h(
       ".card.stack",
       h(".row", h("bdi.note.grow", t("Sentence {code}", { code: sentence.code })), state),
-      written(sentence.text, "h2.sentence"),
+      label(sentence.text, "h2.sentence"),
       source,
       take?.note && notice(".info", "pen", written(take.note)),
     ),

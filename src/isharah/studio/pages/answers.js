@@ -12,6 +12,7 @@
 /** @typedef {Stage | "annotate" | "approve" | "rename" | "reference" | "import" | "retire" | "restore"} Action */
 /** @typedef {0 | 1} Bit SQLite's boolean */
 /** @typedef {Record<string, never>} Nothing */
+/** @typedef {{ code: string, values: Record<string, string | number> }} Cause of a refusal, for `t` */
 
 // People and consent
 
@@ -27,6 +28,7 @@
  * @property {boolean} shared whether other people use this browser
  * @property {string} corpus its name
  * @property {string} key the corpus's
+ * @property {string | null} language the corpus's written one
  * @property {number} upload_limit megabytes
  */
 

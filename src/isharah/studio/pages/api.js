@@ -1,6 +1,8 @@
 import { t } from "/static/i18n.js";
+import { recall, remember } from "/static/remember.js";
+import { called } from "./words.js";
 
-/** @import { Answer, PathOf, Right, Route } from "./answers.js" */
+/** @import { Answer, Cause, PathOf, Right, Route } from "./answers.js" */
 
 /** @type {Record<number, string | undefined>} */
 const CAUSES = {
@@ -15,29 +17,30 @@ const CAUSES = {
 
 // Tabs share their cookies, so each tab keeps to one person, by its address, and names them in every request.
 /** @type {string | undefined} */
-let handle = new URLSearchParams(location.search).get("as") ?? tabStorage().handle;
+let handle = new URLSearchParams(location.search).get("as") ?? recall("handle", "sessionStorage");
 
-/** @returns {Record<string, string | undefined>} */
-function tabStorage() {
-  try {
-    return sessionStorage;
-  } catch {
-    return {};
-  }
-}
-
-/** `message` is in the page's language. `detail` is the server's own, in English. */
+/** `lines` are in the page's language. `detail` is the server's English, for a cause that has no code. */
 export class Refusal extends Error {
   /**
    * @param {number} status
-   * @param {string} [detail]
+   * @param {{ error?: string, causes?: Cause[] } | null} [answer]
    */
-  constructor(status, detail) {
-    super(CAUSES[status] ?? t("That didn't work."));
+  constructor(status, answer) {
+    const causes = answer?.causes?.map(({ code, values }) => t(code, withNames(values))) ?? [];
+    const lines = causes.length ? causes : [CAUSES[status] ?? t("That didn't work.")];
+    super(lines.join(" "));
     this.status = status;
-    this.detail = status === 507 || status === 401 ? null : detail;
+    this.lines = lines;
+    this.detail = causes.length || status === 507 || status === 401 ? null : answer?.error;
   }
 }
+
+/** @param {Cause["values"]} values */
+const withNames = ({ person, role, ...values }) => ({
+  ...values,
+  person: called(String(person)),
+  role: called(String(role)),
+});
 
 /**
  * @template {Route[0]} Method
@@ -49,16 +52,20 @@ export class Refusal extends Error {
  */
 export async function api(method, path, content) {
   const isBytes = content instanceof Blob || content instanceof ArrayBuffer;
+  const patience = new AbortController(); // Safari before 16 has no AbortSignal.timeout
+  const timer = setTimeout(() => patience.abort(), 120_000);
   /** @type {RequestInit} */
   const request = {
     method,
     headers: handle ? { "isharah-person": handle } : {},
     body: isBytes ? content : JSON.stringify(content),
-    signal: AbortSignal.timeout(120_000),
+    signal: patience.signal,
+    keepalive: method === "DELETE", // so that it can be sent as a page closes
   };
   const response = await fetch(`/api/${path}`, request).catch(() => null);
   const answer = await response?.json().catch(() => null);
-  if (!response?.ok || !answer) throw new Refusal(response?.ok ? 0 : (response?.status ?? 0), answer?.error);
+  clearTimeout(timer);
+  if (!response?.ok || !answer) throw new Refusal(response?.ok ? 0 : (response?.status ?? 0), answer);
   return answer;
 }
 
@@ -82,5 +89,6 @@ export const me = await get("me");
 /** @param {Right} right */
 export const may = (right) => me.rights.includes(right);
 
-handle = tabStorage().handle = me.handle;
-history.replaceState(null, "", asMe("/") + location.hash);
+handle = me.handle;
+remember("handle", handle, "sessionStorage");
+history.replaceState(history.state, "", asMe("/") + location.hash);

@@ -1,7 +1,9 @@
 // One signer's clips in one stage, to go back to.
+
 import { h } from "/static/dom.js";
 import { number, t } from "/static/i18n.js";
 import { get, may } from "./api.js";
+import { label } from "./labels.js";
 import { chip, heading, link, pager, table, warnings } from "./ui.js";
 import { namesIn, REASONS, STAGES } from "./words.js";
 
@@ -15,7 +17,7 @@ export default async function clips({ params }) {
   /** @param {ClipRow} clip */
   const row = (clip) => [
     h("bdi", clip.code),
-    h("bdi", clip.text),
+    label(clip.text, "bdi"),
     number(clip.seconds, { maximumFractionDigits: 1 }),
     clip.doubt !== null && number(clip.doubt, { style: "percent" }),
     [clip.reason && chip(REASONS[clip.reason].text, ".bad"), warnings(clip.warnings)],

@@ -1,11 +1,13 @@
 // The first level of verification: where each sentence starts and ends.
+
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, asMe, media } from "./api.js";
 import { desk } from "./desk.js";
+import { label } from "./labels.js";
 import { Segments } from "./segments.js";
 import { clock, timeline } from "./timeline.js";
-import { button, chip, dialog, field, fileButton, notice, toast, video, warnings, written } from "./ui.js";
+import { button, chip, dialog, field, fileButton, notice, technical, toast, video, warnings } from "./ui.js";
 import { FLAGS, STAGES } from "./words.js";
 
 /** @import { Cut, Segment } from "./answers.js" */
@@ -75,7 +77,7 @@ function editor(cut, submit, firstClip) {
     const times = segment && h("span.note", { dir: "ltr" }, `${clock(segment.start)} – ${clock(segment.end)}`);
     fill(
       about,
-      sentence && written(sentence.text, "h2.sentence"),
+      sentence && label(sentence.text, "h2.sentence"),
       h(".row", times, reviewed && chip(reviewed, ".info")),
       segment?.flag && notice(".warn", "warning", flagText(segment.flag)),
     );
@@ -270,16 +272,13 @@ function editor(cut, submit, firstClip) {
 }
 
 /**
- * The cutter's reasons are in English. One that names glosses is shown as it is.
+ * The cutter's reasons are in English. One that names glosses has no translation.
  * @param {string} flag
  */
 function flagText(flag) {
   return flag.split("; ").map((reason) => {
     const [, takes, sentences] = reason.match(/^(\d+) takes for (\d+) /) ?? [];
-    return written(
-      takes
-        ? t("The label is a guess. Takes: {takes}. Sentences: {sentences}.", { takes, sentences })
-        : (FLAGS[reason] ?? reason),
-    );
+    if (takes) return h("p", t("The label is a guess. Takes: {takes}. Sentences: {sentences}.", { takes, sentences }));
+    return FLAGS[reason] ? h("p", FLAGS[reason]) : [h("p", FLAGS["a poor match"]), technical(reason)];
   });
 }

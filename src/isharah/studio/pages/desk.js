@@ -3,7 +3,7 @@ import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, get } from "./api.js";
 import { button, chip, empty, heading, poll, toast, when, written } from "./ui.js";
-import { ACTIONS } from "./words.js";
+import { ACTIONS, called } from "./words.js";
 
 /** @import { Edit, Queue, Queues } from "./answers.js" */
 /** @import { View, Visit } from "./ui.js" */
@@ -155,7 +155,7 @@ export function history(edits) {
         ".row",
         h("strong", ACTIONS[edit.action]),
         Boolean(edit.undone) && chip(t("Undone")),
-        h("bdi.note", edit.person),
+        edit.person && h("bdi.note", called(edit.person)),
         h("span.note", when(edit.at)),
       ),
       changed(edit),

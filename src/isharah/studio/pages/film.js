@@ -1,11 +1,13 @@
 // A signer films the whole batch with the camera app, and uploads it.
+
 import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { get, me } from "./api.js";
 import { icon } from "./icons.js";
+import { label } from "./labels.js";
 import { send } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
-import { button, empty, fileButton, heading, watch, written } from "./ui.js";
+import { button, empty, fileButton, heading, watch } from "./ui.js";
 
 /** @import { BatchSentence } from "./answers.js" */
 /** @import { IconName } from "./icons.js" */
@@ -33,7 +35,7 @@ export default async function film() {
   /** @type {(each: BatchSentence, at: number) => HTMLElement} */
   const row = (each, at) => {
     const play = button(null, () => watch(each.text, each.reference), { picture: "play", "aria-label": t("Watch") });
-    return h("li.row", h("span.ordinal", at + 1), h(".grow.stack", written(each.text), retakeNotice(each)), play);
+    return h("li.row", h("span.ordinal", at + 1), h(".grow.stack", label(each.text), retakeNotice(each)), play);
   };
   return h(
     ".stack.narrow",

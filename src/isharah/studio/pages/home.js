@@ -1,11 +1,13 @@
 // A signer's first page: the batch, retakes and receipts.
+
 import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { get, me } from "./api.js";
 import { icon } from "./icons.js";
+import { label } from "./labels.js";
 import { receipts } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
-import { button, chip, empty, live, poll, warnings, watch, when, written } from "./ui.js";
+import { button, chip, empty, live, poll, warnings, watch, when } from "./ui.js";
 
 /** @import { Batch, BatchSentence, Receipt } from "./answers.js" */
 /** @import { IconName } from "./icons.js" */
@@ -39,8 +41,8 @@ export default async function home({ signal }) {
  * @param {BatchSentence[]} due
  */
 function toDo(batch, due) {
-  /** @type {(href: string, look: string, picture: IconName, label: string) => HTMLElement} */
-  const way = (href, look, picture, label) => h(`a.button.way${look}`, { href }, icon(picture), label);
+  /** @type {(href: string, look: string, picture: IconName, text: string) => HTMLElement} */
+  const way = (href, look, picture, text) => h(`a.button.way${look}`, { href }, icon(picture), text);
   /** @param {BatchSentence} each */
   const dot = (each) =>
     h(
@@ -67,7 +69,7 @@ function toDo(batch, due) {
       h("h2", t("Please sign these again")),
       h(
         "ul.card.list",
-        retakes.map((each) => h("li.stack", written(each.text), retakeNotice(each))),
+        retakes.map((each) => h("li.stack", label(each.text ?? ""), retakeNotice(each))),
       ),
     ],
   ];
@@ -75,7 +77,8 @@ function toDo(batch, due) {
 
 /** @param {Receipt} each */
 function receipt(each) {
-  const what = each.sentences === 1 ? written(each.text) : h("p", t("Sentences: {count}", { count: each.sentences }));
+  const what =
+    each.sentences === 1 ? label(each.text ?? "") : h("p", t("Sentences: {count}", { count: each.sentences }));
   const state =
     each.stage === "failed"
       ? chip(t("Damaged. Please record it again"), ".bad", "cross")

@@ -1,8 +1,8 @@
 import { h } from "/static/dom.js";
-import { t } from "/static/i18n.js";
+import { latinDigits, t } from "/static/i18n.js";
 import { api, get, me } from "./api.js";
 import { button, chip, dialog, field, form, heading, live, notice, select, table, toast } from "./ui.js";
-import { GENDERS, HEARING, namesIn, ROLES, USES } from "./words.js";
+import { called, GENDERS, HEARING, namesIn, ROLES, USES } from "./words.js";
 
 /** @import { Details, Invitation, Person, Use, Withdrawal } from "./answers.js" */
 
@@ -69,7 +69,7 @@ export default async function people() {
   function manage(person) {
     const path = /** @type {const} */ (`people/${person.id}`);
     const box = dialog(
-      h("bdi", person.name || person.code),
+      h("bdi", person.name || called(person.code)),
       form(
         (typed) => finish(box, api("PUT", path, detailsFrom(typed))),
         detailFields(person),
@@ -92,6 +92,7 @@ export default async function people() {
   function withdraw({ id, code }, opener) {
     opener.close();
     const check = h("input", { required: true, dir: "ltr", autocomplete: "off", pattern: code });
+    check.oninput = () => (check.value = latinDigits(check.value));
     const box = dialog(
       t("Withdraw and delete"),
       notice(
@@ -125,7 +126,15 @@ function detailFields(person) {
     field(t("Name"), h("input", { name: "name", dir: "auto", value: person.name, maxLength: 200 })),
     h(
       ".halves",
-      field(t("Age"), h("input", { name: "age", type: "number", min: "1", max: "119", value: person.age?.toString() })),
+      field(
+        t("Age"),
+        h("input", {
+          name: "age",
+          inputMode: "numeric",
+          pattern: "\\s*[0-9٠-٩۰-۹]{0,3}\\s*",
+          value: person.age?.toString(),
+        }),
+      ),
       field(t("Gender"), choice("gender", GENDERS)),
       field(t("Hearing level"), choice("hearing", HEARING)),
       field(t("Phone model"), h("input", { name: "phone", dir: "auto", value: person.phone, maxLength: 200 })),
@@ -137,7 +146,7 @@ function detailFields(person) {
 const detailsFrom = ({ name, age, gender, hearing, phone }) => ({
   name,
   phone,
-  age: Number(age) || null,
+  age: age.trim() ? Number(latinDigits(age)) : null,
   gender: gender || null,
   hearing: hearing || null,
 });
@@ -153,7 +162,7 @@ function showLink({ name, code, link, qr }) {
   });
   const copy = () => navigator.clipboard.writeText(link).then(() => toast(".good", t("Copied.")));
   dialog(
-    t("The link of {name}", { name: name || code }),
+    t("The link of {name}", { name: name || called(code) }),
     h("img.qr", { src: qr, alt: t("QR code") }),
     h(".row", address, navigator.clipboard && button(t("Copy"), copy)),
     h("p.note", t("It is shown only now. Whoever has it can enter as this person.")),

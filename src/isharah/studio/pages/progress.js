@@ -2,8 +2,8 @@ import { h } from "/static/dom.js";
 import { number, t } from "/static/i18n.js";
 import { get, may } from "./api.js";
 import { uses } from "./people.js";
-import { chip, heading, link, live, notice, poll, table, when } from "./ui.js";
-import { namesIn, STAGES, USES } from "./words.js";
+import { chip, heading, link, live, notice, poll, table, technical, when } from "./ui.js";
+import { called, namesIn, STAGES, USES } from "./words.js";
 
 /** @import { Progress, SignerProgress, Stage } from "./answers.js" */
 /** @import { Visit } from "./ui.js" */
@@ -41,8 +41,11 @@ export default async function progress({ signal }) {
         notice(
           ".bad",
           "warning",
-          h("p", t("Recording {number} of {code} could not be prepared.", { number: each.id, code: each.person })),
-          h("p.detail", { dir: "ltr" }, each.error),
+          h(
+            "p",
+            t("Recording {number} of {code} could not be prepared.", { number: each.id, code: called(each.person) }),
+          ),
+          technical(each.error),
         ),
       ),
       h(".columns", model(now.model, now.training), releases(now.releases)),
@@ -127,7 +130,9 @@ function model(trained, training) {
   return h(
     ".card.stack",
     h(".row", h("h2.grow", t("Checking model")), training && chip(t("Training"), ".info", "clock")),
-    trained?.error ? notice(".warn", "warning", h("p.detail", { dir: "ltr" }, trained.error)) : h("p.note", state),
+    trained?.error
+      ? notice(".warn", "warning", h("p", t("It could not be trained.")), technical(trained.error))
+      : h("p.note", state),
   );
 }
 

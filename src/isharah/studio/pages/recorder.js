@@ -1,11 +1,13 @@
 // Watch, count down, sign, look, and keep or redo. Hands-free, each step moves on by itself.
+
 import { cameraFault, openCamera, startRecording } from "/static/camera.js";
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { media } from "./api.js";
 import { icon } from "./icons.js";
+import { label } from "./labels.js";
 import { send } from "./outbox.js";
-import { button, link, notice, video, written } from "./ui.js";
+import { button, link, notice, video } from "./ui.js";
 
 /** @import { Kind } from "./answers.js" */
 /** @import { ButtonOptions } from "./ui.js" */
@@ -141,7 +143,7 @@ export async function recorder({ sentences, kind, back, signal }) {
   async function recordAll() {
     for (const [at, sentence] of sentences.entries()) {
       fill(count, t("{done} of {total}", { done: at + 1, total: sentences.length }));
-      fill(prompt, written(sentence.text, "h1"), sentence.hint);
+      fill(prompt, label(sentence.text, "h1"), sentence.hint);
       let blob = null;
       while (!blob) blob = await attempt(sentence);
       send(blob, kind, [sentence.id]);

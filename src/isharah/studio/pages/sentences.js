@@ -1,8 +1,8 @@
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, get, may, me } from "./api.js";
+import { glosses, label } from "./labels.js";
 import { receipts, send } from "./outbox.js";
-import { glosses } from "./signing.js";
 import {
   button,
   chip,
@@ -18,7 +18,6 @@ import {
   select,
   table,
   video,
-  written,
 } from "./ui.js";
 
 /** @import { SentenceRow } from "./answers.js" */
@@ -97,7 +96,7 @@ export default async function sentences({ signal }) {
     const open = button(state[0], () => details(each), { picture: state[1], look: `.small${state[2]}` });
     return [
       h("bdi", each.code),
-      h(".row", h("bdi", each.text), marks),
+      h(".row", label(each.text, "bdi"), marks),
       each.gloss && h(".row", glosses(each.gloss), Boolean(each.approved) && chip(t("Approved"), ".good")),
       h("bdi", each.topic),
       open,
@@ -115,7 +114,7 @@ export default async function sentences({ signal }) {
         .then(() => box.close())
         .then(update);
     const box = dialog(
-      written(each.text || each.gloss, "span"),
+      label(each.text || each.gloss, "span"),
       each.reference && video(each.reference, { autoplay: true, loop: true, controls: true }),
       may("reference") && [
         each.reference && h("p.note", t("A new reference reopens the reviews that rested on this one.")),

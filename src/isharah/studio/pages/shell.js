@@ -4,7 +4,7 @@ import { languagePicker, t } from "/static/i18n.js";
 import { may, me, Refusal } from "./api.js";
 import { icon } from "./icons.js";
 import "./outbox.js";
-import { explain, notice, toast } from "./ui.js";
+import { button, explain, notice, refresh, toast } from "./ui.js";
 import { myName } from "./whose.js";
 
 /** @import { Right } from "./answers.js" */
@@ -33,6 +33,13 @@ const PAGES = {
   consent: { title: (may("record") || me.role === "expert") && t("Consent"), icon: "shield" },
 };
 const allowed = Object.keys(PAGES).filter((name) => !PAGES[name].right || may(PAGES[name].right));
+/**
+ * All are loaded now, since a browser never asks again for a module that a lost connection kept from it.
+ * @type {Record<string, { default: (visit: Visit) => View | Promise<View> }>}
+ */
+const modules = Object.fromEntries(
+  await Promise.all(allowed.map(async (name) => [name, await import(`./${name}.js`)])),
+);
 const main = find("main");
 /** @type {AbortController | undefined} */
 let visit;
@@ -48,11 +55,12 @@ async function route() {
   for (const each of menu) each.ariaCurrent = each.hash === `#/${name}` ? "page" : null;
   document.querySelector("nav [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
   /** @type {View} */
-  const content = await import(`./${name}.js`)
-    .then((/** @type {{ default: (visit: Visit) => View | Promise<View> }} */ page) =>
-      page.default({ params: new URLSearchParams(query), signal }),
-    )
-    .catch((error) => notice(".bad", "warning", explain(error)));
+  const content = await Promise.resolve({ params: new URLSearchParams(query), signal })
+    .then(modules[name].default)
+    .catch((error) => {
+      addEventListener("online", refresh, { signal });
+      return notice(".bad", "warning", h(".row", h(".grow", explain(error)), button(t("Try now"), refresh)));
+    });
   if (signal.aborted) return;
   document.body.dataset.page = name;
   fill(main, content).focus({ preventScroll: true });

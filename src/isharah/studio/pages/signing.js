@@ -1,9 +1,11 @@
 // The second level of verification: a take beside its reference.
+
 import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { desk, history } from "./desk.js";
+import { glosses, label } from "./labels.js";
 import { players } from "./players.js";
-import { button, chip, field, warnings, written } from "./ui.js";
+import { button, chip, field, warnings } from "./ui.js";
 import { REASONS, STAGES } from "./words.js";
 
 /** @import { Check, Comparison } from "./answers.js" */
@@ -15,16 +17,6 @@ const DOUBTFUL = 0.5;
 
 /** @param {Visit} visit */
 export default ({ params, signal }) => desk({ title: t("Review the signing"), path: "signing", view, params, signal });
-
-/** @param {string} label */
-export const glosses = (label) =>
-  written(
-    label
-      .split(" ")
-      .filter(Boolean)
-      .map((each) => h("span.gloss", each)),
-    "p.glosses",
-  );
 
 /**
  * @param {Comparison} clip
@@ -53,7 +45,7 @@ function view(clip, submit) {
         clip.stage !== "signing" && chip(STAGES[clip.stage], ".info"),
         warnings(clip.warnings),
       ),
-      written(sentence.text, "h2.sentence"),
+      label(sentence.text, "h2.sentence"),
       glosses(sentence.gloss),
       suggestion(clip.check),
     ),

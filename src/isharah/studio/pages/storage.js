@@ -15,6 +15,14 @@
 const outboxName = (corpus, person) => `outbox-${corpus}-${person}`;
 
 /**
+ * Some browsers never answer when their storage is out of use.
+ * @template Result
+ * @param {Promise<Result>} answer
+ * @returns {Promise<Result>}
+ */
+const promptly = (answer) => Promise.race([answer, new Promise((_, reject) => setTimeout(reject, 5000))]);
+
+/**
  * Make one request of a person's store. Resolves to null where storage is refused or full.
  * @template Result
  * @param {string} corpus
@@ -26,7 +34,7 @@ export async function stored(corpus, person, ask) {
   try {
     const opening = indexedDB.open(outboxName(corpus, person));
     opening.onupgradeneeded = () => opening.result.createObjectStore("videos", { keyPath: "key" });
-    await new Promise((onsuccess, onerror) => Object.assign(opening, { onsuccess, onerror }));
+    await promptly(new Promise((onsuccess, onerror) => Object.assign(opening, { onsuccess, onerror })));
     database = opening.result;
     const transaction = database.transaction("videos", "readwrite");
     const request = ask(transaction.objectStore("videos"));
@@ -47,7 +55,9 @@ export async function stored(corpus, person, ask) {
 export async function peopleSeen(corpus) {
   try {
     const prefix = outboxName(corpus, "");
-    const names = (await indexedDB.databases()).map(({ name = "" }) => name).filter((name) => name.startsWith(prefix));
+    const names = (await promptly(indexedDB.databases()))
+      .map(({ name = "" }) => name)
+      .filter((name) => name.startsWith(prefix));
     return names.map((name) => Number(name.slice(prefix.length)));
   } catch {
     return null;

@@ -22,8 +22,8 @@ export function timeline(duration, movement, on) {
   const percent = (time) => `${(100 * time) / duration}%`;
   const top = Math.max(
     100,
-    ...movement
-      .toSorted((a, b) => a - b)
+    ...[...movement]
+      .sort((a, b) => a - b)
       .slice(0, 0.98 * movement.length)
       .slice(-1),
   );

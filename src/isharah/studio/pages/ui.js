@@ -1,6 +1,6 @@
 // The parts that pages are made of.
 import { fill, find, h } from "/static/dom.js";
-import { moment, t } from "/static/i18n.js";
+import { language, moment, t } from "/static/i18n.js";
 import { media, Refusal } from "./api.js";
 import { icon } from "./icons.js";
 import { WARNINGS } from "./words.js";
@@ -190,11 +190,27 @@ export function form(onsubmit, ...content) {
 /** @type {(title: string, recording: number | null) => HTMLDialogElement} */
 export const watch = (title, recording) =>
   dialog(title, video(recording, { autoplay: true, loop: true, controls: true }));
+
+/**
+ * A message that exists only in English. Pages in other languages keep it folded, for whoever is asked to help.
+ * @param {string | null | undefined} text
+ */
+export function technical(text) {
+  const detail = text && h("p.detail", { dir: "ltr", lang: "en" }, text);
+  return detail && language !== "en" ? h("details", h("summary", t("Technical details")), detail) : detail;
+}
+
 /** @param {Error} error */
-export const explain = (error) => [
-  h("p", error.message),
-  error instanceof Refusal && error.detail && h("p.detail", { dir: "ltr", lang: "en" }, error.detail),
-];
+export function explain(error) {
+  if (!(error instanceof Refusal)) return [h("p", t("That didn't work.")), technical(error.message)];
+  return [
+    h(
+      ".causes",
+      error.lines.map((line) => h("p", line)),
+    ),
+    technical(error.detail),
+  ];
+}
 
 /** @type {number | undefined} */
 let toastTimer;

@@ -4,7 +4,7 @@ import { t } from "/static/i18n.js";
 import { api, me } from "./api.js";
 import { claim, discard, unclaimed } from "./outbox.js";
 import { button, dialog, notice, video } from "./ui.js";
-import { ROLES } from "./words.js";
+import { called, ROLES } from "./words.js";
 
 /** @import { StoredVideo } from "./storage.js" */
 
@@ -19,7 +19,7 @@ function draw() {
     me.shared &&
       line(
         t("Several people use this browser. This page belongs to {name} ({role}).", {
-          name: me.name || me.code,
+          name: me.name || called(me.code),
           role: ROLES[me.role],
         }),
         button(t("Sign out"), signOut, { look: ".small" }),

@@ -78,3 +78,13 @@ export const ACTIONS = {
  * @param {Record<Name, unknown>} words
  */
 export const namesIn = (words) => /** @type {Name[]} */ (Object.keys(words));
+
+/**
+ * A person's name as it is, but a role or a code such as reviewer-2 in the page's language.
+ * @param {string} name
+ */
+export function called(name) {
+  const [, role, number = ""] = name.match(/^([a-z]+)(?:-(\d+))?$/) ?? [];
+  const known = namesIn(ROLES).find((each) => each === role);
+  return known ? `${ROLES[known]} ${number}`.trim() : name;
+}

@@ -1,5 +1,8 @@
 """What every request passes first: a valid link of the person that it names, and no other site behind it."""
 
+import base64
+import hashlib
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,18 +13,15 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from isharah.studio.corpus import people
-from isharah.studio.corpus.errors import DiskFullError
+from isharah.studio.corpus.errors import DiskFullError, RefusalError
 from isharah.studio.corpus.store import Corpus
-from isharah.studio.routes.requests import reply
+from isharah.studio.routes.requests import refusal, reply
 from isharah.web.hosting import SAFETY_HEADERS, is_cross_site
 
 PAGES = Path(__file__).parent.with_name("pages")
 
 _JOIN = "/join/"
 _COOKIE_SECONDS = 365 * 24 * 3600
-_LOCKED = {
-    "content-security-policy": "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
-}
 _STORAGE_CODE = ("/pages/locked.js", "/pages/storage.js")
 
 
@@ -36,7 +36,7 @@ class Gate:
         self.app, self.corpus = app, corpus
         self.key = corpus.settings["key"]
         self.prefix = f"isharah-{self.key}"  # of our cookies' names, since cookies don't tell ports apart
-        self.locked = (PAGES / "locked.html").read_bytes()
+        self.locked = (PAGES / "locked.html").read_text("utf-8")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,7 +60,7 @@ class Gate:
         # A link in a message arrives from another site.
         arriving = (joining or path == "/") and reading and request.headers.get("sec-fetch-dest") == "document"
         if is_cross_site(request) and not arriving:
-            return reply({"error": "Requests from other sites are refused."}, 403)
+            return refusal(RefusalError("Requests from other sites are refused."), 403)
         if joining:
             return await self._join(request, path.removeprefix(_JOIN))
         cookies = {name: token for name, token in request.cookies.items() if name.startswith(self.prefix)}
@@ -79,7 +79,7 @@ class Gate:
         # Pages from before there were handles name nobody, and their one cookie was whoever's came last.
         unmistakable = len(present) == 1 if path == "/api/me" else len(cookies) == 1 and self.prefix not in cookies
         if not handle and not unmistakable:
-            return reply({"error": "It isn't clear whose page this is. Open your personal link again."}, 409)
+            return refusal(RefusalError("It isn't clear whose page this is. Open your personal link again."), 409)
         person = present[handle or next(iter(present))]
         if (request.method, path) == ("DELETE", "/api/me"):
             response = reply({})
@@ -102,7 +102,14 @@ class Gate:
     def _lock_out(self, path: str) -> Response:
         if path.startswith("/api/"):
             return reply({"error": "Open your personal link first."}, 401)
-        return HTMLResponse(self.locked, 401, _LOCKED)
+        return HTMLResponse(self.locked, 401, {"content-security-policy": _policy_of(self.locked)})
+
+
+def _policy_of(page: str) -> str:
+    """The locked page has its script and style inline, since a stranger can load nothing else."""
+    (script,) = re.findall("<script>(.*?)</script>", page, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return f"default-src 'none'; script-src 'self' 'sha256-{digest}'; connect-src 'self'; style-src 'unsafe-inline'"
 
 
 def _set_cookie(request: Request, response: Response, name: str, token: str) -> None:

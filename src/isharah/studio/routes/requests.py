@@ -7,6 +7,7 @@ from fastapi import Depends, Query, Request, Response
 
 from isharah.core.errors import InputError
 from isharah.studio.corpus import people
+from isharah.studio.corpus.causes import causes_of
 from isharah.studio.corpus.errors import TooLargeError
 from isharah.studio.corpus.store import Corpus, Row
 
@@ -15,6 +16,10 @@ BODY_LIMIT = 8 * 2**20  # bytes: a chunk of a video, a spreadsheet or a form
 
 def reply(content: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+def refusal(error: Exception, status: int) -> Response:
+    return reply({"error": str(error), "causes": [cause._asdict() for cause in causes_of(error)]}, status)
 
 
 def may(right: str | None = None) -> Any:
@@ -46,7 +51,7 @@ async def _body(request: Request) -> bytes:
     async for chunk in request.stream():
         content += chunk
         if len(content) > BODY_LIMIT:
-            raise TooLargeError(f"One request may carry {BODY_LIMIT // 2**20} MB at most.")
+            raise TooLargeError("One request may carry {size} MB at most.", size=BODY_LIMIT // 2**20)
     return bytes(content)
 
 

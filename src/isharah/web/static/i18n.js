@@ -1,10 +1,14 @@
 // Translation. The English text is the key, and each other language is one JSON file beside an app's pages.
 import { h } from "./dom.js";
+import { recall, remember } from "./remember.js";
 
 /** @type {Record<string, { name: string, direction: "ltr" | "rtl" }>} */
 export const languages = await (await fetch(new URL("languages.json", import.meta.url))).json();
 /** @type {string[]} */
-const preferred = [localStorage.language, ...navigator.languages.map((tag) => tag.split("-")[0])];
+const preferred = [
+  recall("language") ?? history.state?.language,
+  ...navigator.languages.map((tag) => tag.split("-")[0]),
+];
 export const language = preferred.find((code) => Object.hasOwn(languages, code)) ?? "en";
 const locale = `${language}-u-nu-latn`;
 /** @type {Record<string, string>} */
@@ -42,10 +46,17 @@ export const moment = (date) => date.toLocaleString(locale, { dateStyle: "medium
 
 export function languagePicker() {
   const onchange = () => {
-    localStorage.language = picker.value;
+    remember("language", picker.value);
+    history.replaceState({ language: picker.value }, ""); // which outlives the reload where there is no storage
     location.reload();
   };
   const options = Object.entries(languages).map(([code, { name }]) => new Option(name, code, false, code === language));
   const picker = h("select.language", { "aria-label": "Language / اللغة", onchange }, options);
   return picker;
 }
+
+/**
+ * Arabic-Indic and Persian digits as 0 to 9.
+ * @param {string} text
+ */
+export const latinDigits = (text) => text.replace(/[٠-٩۰-۹]/g, (digit) => String(digit.charCodeAt(0) % 16));
