@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from isharah.cli import corpus, data, deploy, models, predicting, scores, segmenting
+from isharah.cli import corpus, data, deploy, models, predicting, scores, segmenting, view
 from isharah.core.errors import InputError
 from isharah.core.launch import rank
 from isharah.core.log import log
@@ -29,6 +29,7 @@ for command in (
     data.split,
     data.stats,
     data.audit,
+    view.view,
     models.models,
     models.train,
     predicting.evaluate,

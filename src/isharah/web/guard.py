@@ -77,13 +77,15 @@ class Guard:
             return refuse(403, "Under any name but localhost, the server needs a token. Set ISHARAH_TOKEN.")
         if not self.token and any(name in request.headers for name in _PROXY_HEADERS):  # which may say localhost
             return refuse(403, "Behind a proxy, the server needs a token. Set ISHARAH_TOKEN.")
+        cookie = f"{_COOKIE}-{request.url.port or ''}"  # a browser shares cookies among a host's servers
         if self.token and request.url.path == "/" and self._is_token(request.query_params.get("token")):
             welcome = RedirectResponse("./", 303)  # which takes the token out of the address bar
-            welcome.set_cookie(_COOKIE, self.token, httponly=True, samesite="lax", secure=request.url.scheme == "https")
+            welcome.set_cookie(cookie, self.token, httponly=True, samesite="lax", secure=request.url.scheme == "https")
             return welcome
-        given = request.headers.get("authorization", "").partition(" ")[2] or request.cookies.get(_COOKIE)
+        given = request.headers.get("authorization", "").partition(" ")[2] or request.cookies.get(cookie)
         if self.token and not self._is_token(given):
-            return refuse(401, "Send the header 'Authorization: Bearer TOKEN'.", {"www-authenticate": "Bearer"})
+            cause = "Send the header 'Authorization: Bearer TOKEN' or, in a browser, open /?token=TOKEN."
+            return refuse(401, cause, {"www-authenticate": "Bearer"})
         if int(request.headers.get("content-length", 0)) > self.limits.megabytes * 1e6:
             return refuse(413, self._too_large)
         if is_post and self._queue.are_full:

@@ -2,7 +2,10 @@
 
 import ipaddress
 import mimetypes
+import os
+import secrets
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -66,6 +69,20 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+def host_app(make_app: Callable[[str | None], ASGIApp], host: str, port: int, tell: Callable[[str], object]) -> None:
+    """Serve `make_app(token)` until interrupted, and `tell` its address. A busy port is refused before it is made.
+
+    The token is ISHARAH_TOKEN; off loopback, one is made up if that isn't set.
+    """
+    given = os.environ.get("ISHARAH_TOKEN")
+    token = given or (None if is_loopback(host) else secrets.token_urlsafe(24))
+    listener, address = listen(host, port)
+    with listener:
+        app = make_app(token)
+        tell(f"{address}/" + (f"?token={'$ISHARAH_TOKEN' if given else token}" if token else ""))
+        run(app, listener)
 
 
 def site_address(url: str) -> str:

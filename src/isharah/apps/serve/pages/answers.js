@@ -16,8 +16,7 @@
 
 // The camera's WebSocket
 
-/** @typedef {[number, number, "right_hand" | "left_hand" | "face" | "body"]} Edge two keypoints, and their part */
-/** @typedef {[number, number] | [null, null]} Point x and y, as shares of the frame */
+/** @import { Edge, Point } from "../static/skeleton.js" */
 /** @typedef {{ glosses: string[], text: string | null }} Sentence */
 /** @typedef {{ edges: Edge[] }} Greeting the first message */
 

@@ -2,14 +2,15 @@
 import { cameraFault, openCamera } from "../static/camera.js";
 import { fill, h } from "../static/dom.js";
 import { t } from "../static/i18n.js";
+import { drawSkeleton } from "../static/skeleton.js";
 
-/** @import { Edge, FrameAnswer, Greeting, Point, Sentence } from "./answers.js" */
+/** @import { Edge } from "../static/skeleton.js" */
+/** @import { FrameAnswer, Greeting, Sentence } from "./answers.js" */
 
 const LONG_SIDE = 640; // pixels of the frames that are sent
 const IN_FLIGHT = 4; // frames unanswered; beyond this the camera's are dropped, so that captions never lag
 const HANDLESS_SECONDS = 1.5;
 const KEPT_SENTENCES = 200;
-const COLOURS = { right_hand: "#ff8c00", left_hand: "#3cbeff", face: "#fff046", body: "#ebebeb" };
 
 /** @param {Sentence} sentence */
 const wording = (sentence) => sentence.text || sentence.glosses.join(" ");
@@ -89,7 +90,7 @@ export async function showCamera(main, signal) {
     unanswered--;
     if (answer.hands !== 0) handsAt = answer.time;
     say(answer.time - handsAt > HANDLESS_SECONDS ? t("Your hands are out of frame.") : "");
-    if (answer.points) draw(skeleton, answer.points, edges);
+    if (answer.points) drawSkeleton(skeleton, answer.points, edges);
     for (const sentence of answer.sentences) {
       const glosses = sentence.text && h("p.note", { dir: "auto" }, sentence.glosses.join(" "));
       transcript.prepend(h("li", h("p", { dir: "auto" }, wording(sentence)), glosses));
@@ -100,24 +101,4 @@ export async function showCamera(main, signal) {
     else if ("pending" in answer && caption.classList.contains("pending")) caption.textContent = "";
     if ("pending" in answer) caption.classList.toggle("pending", Boolean(answer.pending));
   };
-}
-
-/**
- * @param {HTMLCanvasElement} canvas
- * @param {Point[]} points
- * @param {Edge[]} edges
- */
-function draw(canvas, points, edges) {
-  const context = canvas.getContext("2d");
-  if (!context) return;
-  context.clearRect(0, 0, canvas.width, canvas.height);
-  Object.assign(context, { lineWidth: 2.5, lineCap: "round" });
-  for (const [a, b, part] of edges.toReversed()) {
-    const [from, to] = [points[a], points[b]];
-    if (from[0] === null || to[0] === null) continue;
-    context.strokeStyle = COLOURS[part];
-    context.beginPath();
-    for (const [x, y] of [from, to]) context.lineTo(x * canvas.width, y * canvas.height);
-    context.stroke();
-  }
 }
