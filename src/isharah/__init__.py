@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from isharah.datasets.dataset import Dataset as Dataset
     from isharah.datasets.dataset import load_dataset as load_dataset
     from isharah.datasets.importers import import_dataset as import_dataset
-    from isharah.inference.export import export as export
     from isharah.inference.model import Model as Model
     from isharah.inference.model import load_model as load_model
     from isharah.scoring.recognition import Score as Score
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from isharah.workflows.compare import compare as compare
     from isharah.workflows.cut import cut as cut
     from isharah.workflows.evaluate import evaluate as evaluate
+    from isharah.workflows.export import export as export
     from isharah.workflows.extract import extract as extract
     from isharah.workflows.predict import predict as predict
     from isharah.workflows.score import score as score
@@ -39,7 +39,7 @@ else:
         "Dataset": "datasets.dataset",
         "load_dataset": "datasets.dataset",
         "import_dataset": "datasets.importers",
-        "export": "inference.export",
+        "export": "workflows.export",
         "Model": "inference.model",
         "load_model": "inference.model",
         "Score": "scoring.recognition",

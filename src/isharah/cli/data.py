@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 
 def import_(
-    source: Annotated[
-        Path,
+    sources: Annotated[
+        list[Path],
         Argument(
-            help="A table of clips; an ELAN or LosslessCut file, or a folder of them; Isharah, PHOENIX or CSL-Daily."
+            metavar="SOURCE...",
+            help="A table of clips; a folder with a folder for each label; ELAN, LosslessCut or subtitle files; "
+            "a known corpus; a dataset, or an export of one.",
         ),
     ],
     out: Annotated[Path, Argument(help="The dataset folder to make.")],
@@ -36,13 +38,15 @@ def import_(
     ] = None,
     layout: Annotated[
         str | None,
-        Option(metavar="NAME_OR_FILE", help="isharah86, hands42, holistic, openpose67 or a TOML file."),
+        Option(metavar="NAME_OR_FILE", help="A built-in layout, such as isharah86, or a TOML file."),
     ] = None,
     fps: Fps = None,
     language: Annotated[str | None, Option(metavar="CODE", help="Of the written text, such as ar.")] = None,
     column: Annotated[
         list[str] | None, Option(metavar="OURS=THEIRS", help="A table's name for a column, as in gloss=label.")
     ] = None,
+    header: Annotated[str, Option(metavar="A,B", help="The columns of a table that has no header: id,gloss.")] = "",
+    folders: Annotated[str, Option(metavar="A/B", help="What each level of folders is named by: signer/gloss.")] = "",
     gloss_separator: Annotated[str | None, Option(metavar="MARK", help="What stands between glosses.")] = None,
     tier: Annotated[
         list[str] | None, Option(metavar="NAME", help="A tier of glosses. Repeat it for each hand.")
@@ -54,9 +58,9 @@ def import_(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Make a dataset from a table, ELAN or LosslessCut files, or a known corpus."""
+    """Make a dataset from tables, folders of clips, annotations or a known corpus."""
     dataset = isharah.import_dataset(
-        source,
+        sources,
         out,
         poses=poses or (),
         media=media,
@@ -64,6 +68,8 @@ def import_(
         fps=fps,
         language=language,
         columns=_columns(column or []),
+        header=header,
+        folders=folders,
         gloss_separator=gloss_separator,
         tiers=tier or (),
         sentence_tier=sentence_tier,

@@ -1,4 +1,4 @@
-"""Commands that put a trained model to use."""
+"""Commands that put a trained model to use, or take a dataset out."""
 
 from pathlib import Path
 from typing import Annotated
@@ -31,7 +31,16 @@ def serve(
     server.serve(run, host, port, Limits(max_mb, max_seconds, max_queue), tell)
 
 
-def export(run: RunPath, out: Annotated[Path, Argument(metavar="FILE.onnx")], force: Force = False) -> None:
-    """Write a recogniser as ONNX, for any clip length."""
-    isharah.export(run, out, force=force)
-    log.info(f"Wrote {out}, of {out.stat().st_size / 1e6:,.1f} MB.")
+def export(
+    source: Annotated[Path, Argument(metavar="DATASET | RUN", help="A dataset folder, or a run folder.")],
+    out: Annotated[Path, Argument(metavar="DIR | FILE.onnx", help="A folder for a dataset, or a file for a run.")],
+    no_face: Annotated[bool, Option("--no-face", help="Leave out a dataset's points on the face and head.")] = False,
+    link_videos: Annotated[
+        bool, Option("--link-videos", help="Record where a dataset's videos are. They are never copied.")
+    ] = False,
+    force: Force = False,
+) -> None:
+    """Write a dataset as a table and .pose files, or a recogniser as ONNX."""
+    isharah.export(source, out, no_face=no_face, link_videos=link_videos, force=force)
+    size = sum(file.stat().st_size for file in (out, *out.rglob("*")) if file.is_file())
+    log.info(f"Wrote {out}, of {size / 1e6:,.1f} MB.")

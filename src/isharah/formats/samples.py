@@ -1,14 +1,19 @@
 """A table's rows as samples, less any rows of totals and notes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 
+import numpy as np
+
+from isharah.core.errors import InputError
 from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.core.text import spelling_key
-from isharah.formats.table import Table
+from isharah.core.text import counted, spelling_key
+from isharah.formats.table import Table, parse_seconds
 
-OWN_COLUMNS = frozenset(("id", "gloss", "text", "signer", "sentence", "split", "video", "pose", "start", "end"))
+OWN_COLUMNS = frozenset(
+    ("id", "gloss", "gloss_times", "text", "signer", "sentence", "split", "video", "pose", "start", "end")
+)
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _AMOUNT = re.compile(r"[-+]?\d[\d.,:\u066b\u066c ]*%?")
 # What spreadsheets and people call a row of totals, in the languages of the known corpora.
@@ -28,14 +33,21 @@ _NOTE = re.compile(
 )
 
 
-def row_samples(table: Table, problems: list[str], label: str = "") -> dict[int, Sample]:
-    """The sample of each row but totals and notes, by row number. Rows with a bad id go to `problems`."""
+def row_samples(
+    table: Table, problems: list[str], label: str = "", known_ids: Container[str] = ()
+) -> dict[int, Sample]:
+    """The sample of each row but totals and notes, by row number. Rows with a bad id go to `problems`.
+
+    A row with one of `known_ids` is a clip, whatever it looks like.
+    """
     samples: dict[int, Sample] = {}
     first_row: dict[str, int] = {}
     totals, notes = _totals_row(table), _note_rows(table)
     for number, row in table.rows.items():
         sample_id = row.get("id")
-        if number == totals:
+        if sample_id and sample_id in known_ids and first_row.setdefault(sample_id, number) == number:
+            samples[number] = row_sample(sample_id, row)
+        elif number == totals:
             log.warning(f"{table.source}: row {number} is taken for a row of totals, and left out.")
         elif notes.get(number):
             log.warning(f"{table.source}: row {number} ('{sample_id}') is taken for a note, and left out.")
@@ -61,6 +73,21 @@ def row_sample(sample_id: str, row: Mapping[str, str]) -> Sample:
         row.get("sentence"),
         attributes={column: cell for column, cell in row.items() if column not in OWN_COLUMNS},
     )
+
+
+def format_times(times: Iterable[tuple[float, float]]) -> str:
+    """As in '0.0-0.5 0.75-1.0'. The decimal points keep a spreadsheet from seeing a date."""
+    return " ".join("-".join(np.format_float_positional(time, trim="0") for time in pair) for pair in times)
+
+
+def parse_times(cell: str, glosses: int) -> tuple[tuple[float, float], ...]:
+    pairs = [pair.split("-") for pair in re.sub(" ?[-\u2013] ?", "-", cell).split()]
+    if len(pairs) != glosses or any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"gloss_times needs one START-END for each gloss, and the row has {counted(glosses, 'gloss')}")
+    times = tuple((parse_seconds(start), parse_seconds(end)) for start, end in pairs)
+    if any(end < start for start, end in times):
+        raise InputError(f"a gloss ends before it starts in '{cell}'")
+    return times
 
 
 def renamed(table: Table, columns: Mapping[str, str]) -> Table:

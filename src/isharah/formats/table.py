@@ -22,7 +22,8 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows; titles and notes may stand above the header
 _LONGEST_LINE = 1_000_000  # characters
 _FAILED_FORMULAS = frozenset(("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"))
-_FORMULA = re.compile(r"'*[=+\-@]")  # how a cell starts if a spreadsheet would run it, or once did
+# How a cell starts if a spreadsheet would run it, or would take it for a formula's failure.
+_FORMULA = re.compile(rf"'*([=+\-@]|({'|'.join(map(re.escape, sorted(_FAILED_FORMULAS)))})$)")
 
 _Lines = Iterator[tuple[int, list[str]]]  # row number, cells
 
@@ -44,18 +45,24 @@ class Table:
             raise InputError(f"{self.source} has no '{column}' column. It has: {some(self.columns, 10)}.")
 
 
-def read_table(path: Path, keys: Collection[str] = ("id",), problems: list[str] | None = None) -> Table:
-    return parse_table(path.read_bytes(), str(path), keys, problems)
+def read_table(
+    path: Path, keys: Collection[str] = ("id",), problems: list[str] | None = None, header: Sequence[str] = ()
+) -> Table:
+    return parse_table(path.read_bytes(), str(path), keys, problems, header)
 
 
 def parse_table(
-    content: bytes, source: str, keys: Collection[str] = ("id",), problems: list[str] | None = None
+    content: bytes,
+    source: str,
+    keys: Collection[str] = ("id",),
+    problems: list[str] | None = None,
+    header: Sequence[str] = (),
 ) -> Table:
-    """Parse a table whose header is the first row that holds one of `keys`.
+    """Parse a table whose header is the first row that holds one of `keys`, or that has none and is given one.
 
     Bad rows raise an error or, for a caller that has more to check, are left out and added to `problems`.
     """
-    header, lines, delimiter = _open(content, source, keys)
+    header, lines, delimiter = _open_bare(content, source, header) if header else _open(content, source, keys)
     columns = [name for name in header if name]
     raise_all(source, [f"the column '{name}' occurs twice" for name, count in Counter(columns).items() if count > 1])
     faults, rows, widths, nameless = {}, {}, [], 0
@@ -65,7 +72,7 @@ def parse_table(
         row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
         if any(cells[len(header) :]):
             faults[number] = "more cells than columns; put quotes round a cell that holds the separator"
-        elif failed := _FAILED_FORMULAS.intersection(cells):
+        elif failed := not _FAILED_FORMULAS.isdisjoint(cells) and _FAILED_FORMULAS.intersection(map(clean, raw)):
             faults[number] = f"a formula failed and left {some(failed)}"
         elif delimiter and any("\n" in cell and _holds_rows(cell, delimiter, len(header)) for cell in raw):
             faults[number] = "a quote seems to be left open, so that one cell takes in the next rows"
@@ -84,6 +91,20 @@ def parse_table(
     else:
         problems.extend(found)
     return Table(source, columns, rows)
+
+
+def first_rows(path: Path) -> tuple[list[list[str]], str | None]:
+    """A few rows of equal width, and their delimiter, to show someone a table whose header wasn't found."""
+    samples = {name: _sample(lines) for name, lines in _readings(path.read_bytes(), str(path)).items()}
+    tables = {}
+    for name, rows in samples.items():
+        widths = Counter(max(at for at, cell in enumerate(row, 1) if cell) for row in rows)
+        width = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
+        tables[name] = [row[:width] for row in rows if len(row) >= width and sum(map(bool, row)) >= min(width, 2)]
+    best = max(
+        tables, key=lambda name: (any(row[1:] for row in tables[name]), len(tables[name]), name != ","), default=""
+    )
+    return tables.get(best, []), None if path.suffix.lower() in WORKBOOK_SUFFIXES else best
 
 
 def format_csv(rows: Iterable[Sequence[object]], *, verbatim: bool = False) -> str:
@@ -109,17 +130,7 @@ def parse_seconds(cell: str) -> float:
 
 def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str], _Lines, str | None]:
     """The header, the lines after it, and the delimiter, which a workbook doesn't have."""
-    if not content:
-        raise InputError(f"{source} is empty.")
-    readings: dict[str, _Lines]
-    if is_workbook := source.lower().endswith(WORKBOOK_SUFFIXES):
-        readings = {name: iter(rows.items()) for name, rows in read_sheets(content, source).items()}
-    else:
-        text = decode(content, source)
-        for number, line in enumerate(text.splitlines(), 1):
-            if len(line) > _LONGEST_LINE:
-                raise InputError(f"{source}: line {number} is over the limit of {_LONGEST_LINE:,} characters.")
-        readings = {delimiter: _delimited(text, delimiter, source) for delimiter in _DELIMITERS}
+    readings, is_workbook = _readings(content, source), source.lower().endswith(WORKBOOK_SUFFIXES)
     headers = {name: header for name, lines in readings.items() if (header := _find_header(lines, keys))}
     if not headers:
         raise NoHeaderError(f"{source} has no header row with a column '{next(iter(keys))}'.")
@@ -127,6 +138,46 @@ def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str]
         raise InputError(f"{source} has several sheets that could be the table: {some(headers)}. Hide all but one.")
     widest = max(headers, key=lambda name: sum(map(bool, headers[name])))
     return headers[widest], readings[widest], None if is_workbook else widest
+
+
+def _open_bare(content: bytes, source: str, header: Sequence[str]) -> tuple[list[str], _Lines, str | None]:
+    """As `_open`, by the one delimiter or sheet that gives most of the first rows a cell for each column."""
+    fitting = {}
+    for name, lines in _readings(content, source).items():
+        rows = _sample(lines)
+        if 2 * (count := sum(len(row) >= len(header) and not any(row[len(header) :]) for row in rows)) > len(rows):
+            fitting[name] = count
+    best = [name for name in fitting if fitting[name] == max(fitting.values())]
+    is_workbook = source.lower().endswith(WORKBOOK_SUFFIXES)
+    if not best:
+        raise NoHeaderError(
+            f"{source}: --header names {counted(len(header), 'column')}, and its rows have another number."
+        )
+    if len(best) > 1 and (is_workbook or len(header) > 1):
+        cure = "Hide all but one" if is_workbook else "Add the header to the file"
+        raise InputError(f"{source} fits --header with each of {some(map(repr, best))}. {cure}.")
+    return list(header), _readings(content, source)[best[0]], None if is_workbook else best[0]
+
+
+def _readings(content: bytes, source: str) -> dict[str, _Lines]:
+    """The lines of each sheet, or under each delimiter."""
+    if not content:
+        raise InputError(f"{source} is empty.")
+    if source.lower().endswith(WORKBOOK_SUFFIXES):
+        return {name: iter(rows.items()) for name, rows in read_sheets(content, source).items()}
+    text = decode(content, source)
+    for number, line in enumerate(text.splitlines(), 1):
+        if len(line) > _LONGEST_LINE:
+            raise InputError(f"{source}: line {number} is over the limit of {_LONGEST_LINE:,} characters.")
+    return {delimiter: _delimited(text, delimiter, source) for delimiter in _DELIMITERS}
+
+
+def _sample(lines: _Lines) -> list[list[str]]:
+    """The first rows that hold anything."""
+    try:
+        return list(islice(filter(any, (list(map(_read_cell, cells)) for _, cells in lines)), _HEADER_WITHIN))
+    except InputError:  # quotes make no sense under this delimiter
+        return []
 
 
 def _read_cell(raw: str) -> str:
@@ -144,7 +195,7 @@ def _find_header(lines: _Lines, keys: Collection[str]) -> list[str] | None:
     """Consume `lines` up to and including the header."""
     try:
         for _, cells in islice(lines, _HEADER_WITHIN):
-            names = [clean(cell).lower() for cell in cells]
+            names = [_read_cell(cell).lower() for cell in cells]
             if any(name in keys for name in names):
                 return names
     except InputError:  # quotes make no sense under this delimiter

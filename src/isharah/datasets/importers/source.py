@@ -1,13 +1,21 @@
 """What every importer returns."""
 
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from isharah.core.keypoints import Layout
-from isharah.core.records import Sample
+from isharah.core.records import Poses, Sample
 from isharah.core.text import clean
 from isharah.datasets.dataset import Protocol
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
 class Media(NamedTuple):
@@ -34,6 +42,14 @@ class Source:
     fps: float | None = None
     media_root: Path | None = None  # where the corpus keeps clips named by id, if it has them
     label_hint: str | None = None  # where the labels may be, should none be found
+    # In place of `read_poses`, for a source that knows more of its keypoints than their files say.
+    read_keypoints: "Callable[[Source, Sequence[Path]], Iterator[tuple[str, Poses]]] | None" = None
+
+
+def split_named(path: Path) -> str | None:
+    """The one split that a name such as labels_val.csv holds."""
+    splits = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", path.name.lower()) if word in SPLIT_NAMES}
+    return splits.pop() if len(splits) == 1 else None
 
 
 def locate(cell: str, folder: Path) -> Path:

@@ -1,11 +1,11 @@
-"""ELAN files, and LosslessCut's projects and segment lists."""
+"""ELAN files, subtitles, and LosslessCut's projects and segment lists."""
 
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from isharah.core.log import log, track
 from isharah.core.records import LABELS, Span
 from isharah.core.text import clean
 from isharah.datasets.importers.columns import Columns, with_own_names
+from isharah.datasets.importers.options import Options
 from isharah.datasets.importers.separators import find_separator, hold_sentences, one_gloss, split_label
 from isharah.datasets.importers.source import Media, Source
 from isharah.datasets.importers.tiers import Labels, Roles, clips_of
@@ -21,33 +22,43 @@ from isharah.formats.elan import Annotations, Link, Tier, read_elan
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
 from isharah.formats.losslesscut import read_segments
 from isharah.formats.samples import row_sample, row_samples
+from isharah.formats.subtitles import SUBTITLE_SUFFIXES, read_subtitles
 from isharah.formats.table import Table, read_table
 
-SUFFIXES = (".eaf", ".llc")
-_NAMES = "name"  # the tier that holds the names of LosslessCut's segments
+_PROJECTS = (".eaf", ".llc")
+SUFFIXES = (*_PROJECTS, *SUBTITLE_SUFFIXES)
+_NAMES = "name"  # the tier that holds the names of LosslessCut's segments, or the cues of subtitles
+_LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}(-\w+)?")  # as in talk.en.srt
 _FILE_COLUMN = re.compile(r"(video|pose|file|clip|media|recording|movie)[ _-]?(name|id|path|file)?|path|url")
 
 
-class Options(NamedTuple):
-    roles: Roles
-    sentences: Labels
-    frame_rate: float | None  # if a segment list counts frames
-    columns: Columns  # of a segment list
-    separator: str | None  # of glosses
+class SeveralFilesError(InputError):
+    """It has times, but is a table of clips that lacks ids."""
 
 
 def files_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("**/[!.]*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    """ELAN files and LosslessCut projects at any depth or, failing those, the subtitles directly in the folder."""
+    found = (
+        Path(home, name) for home, _, names in os.walk(folder) for name in names if name.lower().endswith(_PROJECTS)
+    )
+    subtitles = (path for path in folder.iterdir() if _is_subtitles(path))
+    projects, captions = (
+        sorted(path for path in each if path.name[0] != "." and path.is_file()) for each in (found, subtitles)
+    )
+    return projects or captions
 
 
-def read(origin: Path, media: Path | None, options: Options) -> Source:
+def read(origin: Path, options: Options) -> Source:
     """Read one file, or a folder of them. Recordings are named by absolute path."""
     from isharah.datasets.importers.linked_media import (
         Recordings,  # loads the video decoder
         recording_name,
     )
 
-    source = Source(origin if origin.is_dir() else origin.parent)
+    is_list = not origin.is_dir() and origin.suffix.lower() not in (".eaf", *SUBTITLE_SUFFIXES)
+    usual = ("--media", "a tier", "--sentences", "--frame-numbers", "--gloss-separator")
+    options.allow(origin, "annotations of a recording", *usual, *["--column"] * is_list)
+    source, media = Source(origin if origin.is_dir() else origin.parent), options.media
     files = _read_folder(origin, options) if origin.is_dir() else {origin: _read_file(origin, options)}
     if media and media.is_file() and len(files) > 1:
         raise InputError(f"{media} is one recording, but {origin} holds {len(files):,} files. Give --media a folder.")
@@ -131,6 +142,10 @@ def _read_file(path: Path, options: Options) -> Annotations:
     if path.suffix.lower() == ".eaf":
         tiers, links = read_elan(path)
         return Annotations({clean(name): tier for name, tier in tiers.items()}, links)
+    if _is_subtitles(path):
+        cues = [cue for cue in read_subtitles(path) if cue.label]
+        names = [path.name, path.stem] if _LANGUAGE_TAG.fullmatch(Path(path.stem).suffix) else []
+        return Annotations({_NAMES: Tier(cues)}, [Link(names, 0.0)] if names else [])
     media, spans = read_segments(path, options.frame_rate)
     if options.columns or not options.roles.names:
         spans = _with_own_tags(path, spans, options.columns)
@@ -145,6 +160,10 @@ def _read_file(path: Path, options: Options) -> Annotations:
         tagged = [Span(span.start, span.end, span.tags[key]) for span in spans if key in span.tags]
         tiers.setdefault(clean(key), Tier(tagged, _NAMES))
     return Annotations(tiers, [Link([media], 0.0)] if media else [])
+
+
+def _is_subtitles(path: Path) -> bool:
+    return path.suffix.lower() in SUBTITLE_SUFFIXES
 
 
 def _with_own_tags(path: Path, spans: list[Span], columns: Columns) -> list[Span]:
@@ -164,12 +183,12 @@ def _refuse_several_files(path: Path, spans: list[Span]) -> None:
         cells = {row[column] for row in rows if row.get(column)}
         are_files = all(cell.lower().endswith((*VIDEO_SUFFIXES, *KEYPOINT_SUFFIXES)) for cell in cells)
         if column in ("video", "pose", "split") or (len(cells) > 1 and (are_files or _FILE_COLUMN.fullmatch(column))):
-            raise InputError(
+            raise SeveralFilesError(
                 f"{path} is a table of clips, since it has '{column}' ({some(sorted(cells), 2)}), and needs a column "
                 "'id'. Add one, or name it with --column id=NAME. Name the files with --column video=NAME or pose=NAME."
             )
     if len(spans) > 1 and 2 * sum(not span.start for span in spans) > len(spans):
-        raise InputError(
+        raise SeveralFilesError(
             f"{path}: most rows start at 0, so they seem to be separate files and not segments of one recording. "
             "A table of clips needs a column 'id'. Add one, or name it with --column id=NAME."
         )
@@ -177,6 +196,8 @@ def _refuse_several_files(path: Path, spans: list[Span]) -> None:
 
 def _with_defaults(roles: Roles, path: Path, tiers: Mapping[str, Tier]) -> Roles:
     """Fill the roles that the user left open with the tiers that `cut`, `align` and `predict` write."""
+    if _is_subtitles(path) and not roles.names:
+        return Roles(text=_NAMES)
     if path.suffix.lower() != ".eaf":
         return roles._replace(sentence=roles.sentence or _NAMES)  # the tags gloss and text come with the spans
     free = [name for name in sorted(tiers, reverse=True) if name not in roles.names]  # lower case first
