@@ -21,6 +21,7 @@ from isharah.cli.options import (
     WithVideo,
 )
 from isharah.cli.printing import print_json, print_score
+from isharah.cli.segmenting import Elan
 
 Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of gloss sentences to prefer.")]
 
@@ -73,6 +74,7 @@ def predict(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write .csv, .json, .eaf, .llc, .srt, .vtt, or .zip for a challenge.")
     ] = None,
+    elan: Elan = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -80,7 +82,7 @@ def predict(
     from isharah.formats.predictions import predictions_csv
 
     predictions = isharah.predict(
-        run, inputs, protocol=protocol, split=split, sentences=sentences, fps=fps, out=out, force=force
+        run, inputs, protocol=protocol, split=split, sentences=sentences, fps=fps, out=out, elan=elan, force=force
     )
     if json:
         print_json({"predictions": predictions})

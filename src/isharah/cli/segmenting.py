@@ -12,6 +12,10 @@ from isharah.core.errors import some
 from isharah.core.log import log
 
 Timeline = Annotated[Path | None, Option(metavar="FILE", help="Write .csv, .llc, .eaf, .srt or .vtt.")]
+Elan = Annotated[
+    Path | None,
+    Option(metavar="FILE_OR_DIR", help="Your ELAN file, or a folder of them. --out is then a copy with a new tier."),
+]
 Split = Annotated[str | None, Option(metavar="S", help="train, dev or test; by default every clip.")]
 
 
@@ -72,15 +76,18 @@ def align(
     gloss: Annotated[str | None, Option(metavar="G", help="List only where this gloss is signed.")] = None,
     fps: Fps = None,
     out: Timeline = None,
+    elan: Elan = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Give each gloss of the labels its start and end. Prints CSV unless --out is given."""
     from isharah.workflows.align import times_csv
 
-    aligned = isharah.align(run, dataset, protocol=protocol, split=split, gloss=gloss, fps=fps, out=out, force=force)
+    aligned = isharah.align(
+        run, dataset, protocol=protocol, split=split, gloss=gloss, fps=fps, out=out, elan=elan, force=force
+    )
     log.info(f"Glosses timed: {sum(len(each.signs) for each in aligned):,}. Clips: {len(aligned):,}.")
     if json:
-        print_json({"clips": aligned})
+        print_json({"clips": list(aligned), "unsure": aligned.unsure, "boundaries": aligned.boundaries})
     elif not out:
         print(times_csv(aligned), end="")

@@ -4,7 +4,7 @@ import mimetypes
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from graphlib import CycleError, TopologicalSorter
@@ -21,6 +21,8 @@ from isharah.core.log import log
 from isharah.core.records import Span
 from isharah.core.text import decode
 from isharah.formats.subtitles import milliseconds
+
+LAST_ID = "lastUsedAnnotationId"
 
 _LARGEST = 64 * 2**20  # bytes; an hour with a dozen tiers takes under 10 MB
 _PER_SECOND = {"milliseconds": 1000, "PAL-frames": 25, "NTSC-frames": 30000 / 1001}
@@ -55,13 +57,11 @@ class Annotations(NamedTuple):
 def read_elan(path: Path) -> Annotations:
     root = _parse(path)
     with about(path):
-        header = root.find("HEADER[@TIME_UNITS]")
-        units = "milliseconds" if header is None else header.attrib["TIME_UNITS"]
-        if units not in _PER_SECOND:
-            raise unknown("time unit", units, _PER_SECOND)
-        slots = {slot.get("TIME_SLOT_ID", ""): _seconds(slot, "TIME_VALUE", units) for slot in root.iter("TIME_SLOT")}
+        rate = ticks_per_second(root)
+        slots = {slot.get("TIME_SLOT_ID", ""): _seconds(slot, "TIME_VALUE", rate) for slot in root.iter("TIME_SLOT")}
         links = [
-            Link(_paths(media), _seconds(media, "TIME_ORIGIN", units) or 0.0) for media in root.iter("MEDIA_DESCRIPTOR")
+            Link(_link_paths(media), _seconds(media, "TIME_ORIGIN", rate) or 0.0)
+            for media in root.iter("MEDIA_DESCRIPTOR")
         ]
         return Annotations(_read_tiers(root, slots, path), links)
 
@@ -74,44 +74,88 @@ def format_elan(tiers: Mapping[str, Sequence[Span]], media: Path | None, folder:
     if media:
         SubElement(header, "MEDIA_DESCRIPTOR", _describe(media, folder))
     numbers = count(1)
-    edges: list[tuple[int, Element, str]] = []  # milliseconds, the annotation, which of its slots
-
-    def annotate(tier: Element, kind: str, value: str, **attributes: str) -> Element:
-        annotation = SubElement(SubElement(tier, "ANNOTATION"), kind, attributes, ANNOTATION_ID=f"a{next(numbers)}")
-        SubElement(annotation, "ANNOTATION_VALUE").text = value
-        return annotation
-
-    for name, spans in tiers.items():
-        tier = SubElement(root, "TIER", TIER_ID=name, LINGUISTIC_TYPE_REF="timed")
-        dependents = {
-            key: SubElement(root, "TIER", TIER_ID=f"{name}/{key}", LINGUISTIC_TYPE_REF="tag", PARENT_REF=name)
-            for key in dict.fromkeys(key for span in spans for key in span.tags)
-        }
-        for span in spans:
-            timed = annotate(tier, "ALIGNABLE_ANNOTATION", span.label)
-            edges += [(time, timed, slot) for time, slot in zip(milliseconds(span), _SLOTS, strict=True)]
-            for key, value in span.tags.items():
-                annotate(dependents[key], "REF_ANNOTATION", value, ANNOTATION_REF=timed.attrib["ANNOTATION_ID"])
-    for number, (time, timed, slot) in enumerate(sorted(edges, key=lambda edge: edge[0]), 1):
-        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
-        timed.set(slot, f"ts{number}")
+    elements, slots = tier_elements(tiers, "timed", numbers, count(1))
+    order.extend(slots)
+    root.extend(elements)
     # ELAN numbers new annotations from here, and would repeat an id if it were too low.
-    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(next(numbers) - 1)
+    SubElement(header, "PROPERTY", NAME=LAST_ID).text = str(next(numbers) - 1)
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="timed", TIME_ALIGNABLE="true")
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="tag", TIME_ALIGNABLE="false", CONSTRAINTS=_ASSOCIATION)
     SubElement(root, "CONSTRAINT", STEREOTYPE=_ASSOCIATION, DESCRIPTION="1-1 association with a parent annotation")
     indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub(" ", tostring(root, "unicode"))}\n'
+    return xml_text([root])
+
+
+def tier_elements(
+    tiers: Mapping[str, Sequence[Span]],
+    kind: str,
+    numbers: Iterator[int],
+    slot_numbers: Iterator[int],
+    ticks: Callable[[Span], tuple[int, int]] = milliseconds,
+) -> tuple[list[Element], list[Element]]:
+    """Tiers of the linguistic type `kind`, and their time slots in order. Tags' tiers have the type "tag"."""
+    elements, slots = [], []
+    edges: list[tuple[int, Element, str]] = []  # the time, the annotation, which of its slots
+
+    def annotate(tier: Element, tag: str, value: str, **attributes: str) -> Element:
+        annotation = SubElement(SubElement(tier, "ANNOTATION"), tag, attributes, ANNOTATION_ID=f"a{next(numbers)}")
+        SubElement(annotation, "ANNOTATION_VALUE").text = value
+        return annotation
+
+    for name, spans in tiers.items():
+        tier = Element("TIER", TIER_ID=name, LINGUISTIC_TYPE_REF=kind)
+        dependents = {
+            key: Element("TIER", TIER_ID=f"{name}/{key}", LINGUISTIC_TYPE_REF="tag", PARENT_REF=name)
+            for key in dict.fromkeys(key for span in spans for key in span.tags)
+        }
+        elements += [tier, *dependents.values()]
+        for span in spans:
+            timed = annotate(tier, "ALIGNABLE_ANNOTATION", span.label)
+            edges += [(time, timed, slot) for time, slot in zip(ticks(span), _SLOTS, strict=True)]
+            for key, value in span.tags.items():
+                annotate(dependents[key], "REF_ANNOTATION", value, ANNOTATION_REF=timed.attrib["ANNOTATION_ID"])
+    for time, timed, slot in sorted(edges, key=lambda edge: edge[0]):
+        timed.set(slot, f"ts{next(slot_numbers)}")
+        slots.append(Element("TIME_SLOT", TIME_SLOT_ID=timed.attrib[slot], TIME_VALUE=str(time)))
+    return elements, slots
+
+
+def xml_text(nodes: Iterable[Element]) -> str:
+    text = "\n".join(tostring(node, "unicode").rstrip() for node in nodes)
+    # A bare carriage return would be read back as a line feed.
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub(" ", text)}\n'.replace("\r", "&#13;")
+
+
+def ticks_per_second(root: Element) -> float:
+    header = root.find("HEADER[@TIME_UNITS]")
+    units = "milliseconds" if header is None else header.attrib["TIME_UNITS"]
+    if units not in _PER_SECOND:
+        raise unknown("time unit", units, _PER_SECOND)
+    return _PER_SECOND[units]
+
+
+def url_path(url: str) -> str:
+    """A file's address as a path with forward slashes, still escaped."""
+    return re.sub(r"^file:(//)?(/(?=[A-Za-z]:|\.\.?/))?", "", url.replace("\\", "/"))
+
+
+def escaped(path: str) -> str:
+    """ELAN leaves spaces and letters unescaped, but these characters would make an address invalid."""
+    return re.sub(r"[%#\[\]]", lambda mark: f"%{ord(mark[0]):X}", path)
+
+
+def url_paths(*urls: str | None) -> list[str]:
+    """What the addresses may mean, since a per cent sign may be an escape or itself."""
+    paths = [url_path(url) for url in urls if url]
+    return list(dict.fromkeys(spelling for path in paths for spelling in (unquote(path), path)))
 
 
 def _describe(media: Path, folder: Path) -> dict[str, str]:
     media = media.resolve()
-    # ELAN leaves spaces and letters unescaped...
     attributes = {"MEDIA_URL": unquote(media.as_uri()), "MIME_TYPE": mimetypes.guess_type(media)[0] or "unknown"}
     with suppress(ValueError):  # no relative path leads to another drive
         attributes["RELATIVE_MEDIA_URL"] = "./" + Path(os.path.relpath(media, folder.resolve())).as_posix()
-    # ...but these characters would make an address invalid.
-    return {key: re.sub(r"[%#\[\]]", lambda mark: f"%{ord(mark[0]):X}", value) for key, value in attributes.items()}
+    return {key: escaped(value) for key, value in attributes.items()}
 
 
 def _parse(path: Path) -> Element:
@@ -129,17 +173,15 @@ def _parse(path: Path) -> Element:
     return root
 
 
-def _seconds(element: Element, attribute: str, units: str) -> float | None:
+def _seconds(element: Element, attribute: str, rate: float) -> float | None:
     value = element.get(attribute, "").strip()
     if value and not re.fullmatch(r"-?\d{1,15}(\.\d*)?", value):
         raise InputError(f"the {attribute} '{value}' of {element.get('TIME_SLOT_ID', 'a recording')} is not a number.")
-    return float(value) / _PER_SECOND[units] if value else None
+    return float(value) / rate if value else None
 
 
-def _paths(media: Element) -> list[str]:
-    urls = [url.replace("\\", "/") for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if (url := media.get(key))]
-    paths = [re.sub(r"^file:(//)?(/(?=[A-Za-z]:|\.\.?/))?", "", url) for url in urls]
-    return list(dict.fromkeys(spelling for path in paths for spelling in (unquote(path), path)))
+def _link_paths(media: Element) -> list[str]:
+    return url_paths(media.get("RELATIVE_MEDIA_URL"), media.get("MEDIA_URL"))
 
 
 def _read_tiers(root: Element, slots: dict[str, float | None], path: Path) -> dict[str, Tier]:

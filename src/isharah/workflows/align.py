@@ -1,7 +1,6 @@
 """Timing the glosses of a dataset's labels."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from isharah.core.errors import InputError, some, unknown
@@ -15,10 +14,18 @@ from isharah.datasets.dataset import Dataset, load_dataset
 from isharah.datasets.selection import select
 from isharah.formats.table import format_csv
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.reports.timelines import Timelines, locations_of
+from isharah.reports.timelines import locations_of, output_path, timelines_for
+from isharah.scoring.boundaries import BoundaryScore, TimedGloss, even_split, score_boundaries
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
+
+
+class Alignment(list[Prediction]):
+    """The timed clips, in a list that also says how far to trust them."""
+
+    boundaries: BoundaryScore | None = None  # against the dataset's own gloss times, if it has any
+    unsure: Sequence[str] = ()  # the glosses whose times rest on too few training sentences
 
 
 def align(
@@ -30,15 +37,19 @@ def align(
     gloss: str | None = None,
     fps: float | None = None,
     out: StrPath | None = None,
+    elan: StrPath | None = None,
     force: bool = False,
-) -> list[Prediction]:
+) -> Alignment:
     """Find when each gloss of each labelled clip is signed or, given `gloss`, only where that one is.
 
     A clip with a gloss that the model doesn't know is named and left out. `fps` is for clips of unknown rate.
+    `elan` is your own ELAN file, or a folder of them, and `out` is then a copy with the times added.
     """
+    out = output_path(out, elan)
     if out:
-        output_format(Path(out), (".csv", *TIMELINE_SUFFIXES))
-    from isharah.inference.model import open_model  # torch takes seconds, so mistakes are caught before it
+        output_format(out, (".csv", *TIMELINE_SUFFIXES))
+    from isharah.inference.gloss_times import unsure_glosses  # torch takes seconds, so mistakes are caught before it
+    from isharah.inference.model import open_model
     from isharah.inference.splits import labelled_clips
 
     dataset, model, gloss = load_dataset(dataset), open_model(run), gloss and clean(gloss)
@@ -57,27 +68,38 @@ def align(
             f"{dataset.path} doesn't know its frame rate, so it has no times in seconds. Give it with --fps."
         )
     timelines = (
-        Timelines(Path(out), locations_of(dataset, samples), force, dataset.videos)
-        if out and Path(out).suffix.lower() != ".csv"
+        timelines_for(out, locations_of(dataset, samples), elan, force, dataset.videos)
+        if out and out.suffix.lower() != ".csv"
         else None
     )
     if out and not timelines:
-        refuse_overwrite(Path(out), force, inputs=dataset.videos)
+        refuse_overwrite(out, force, inputs=dataset.videos)
 
-    aligned, failed = [], []
+    aligned, annotated, failed = Alignment(), [], []
     outputs = model.forward.run((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
     for sample, emissions in track(zip(samples, outputs, strict=True), len(samples), "Aligning"):
         if emissions.log_probs is None or len(emissions.log_probs) < steps_needed(sample.gloss):
             failed.append(sample.id)
-        else:
-            signs = [sign for sign in model.signs(emissions, sample.gloss) if gloss in (None, sign.gloss)]
-            aligned.append(Prediction([sign.gloss for sign in signs], sample.id, signs=signs))
+            continue
+        signs = model.signs(emissions, sample.gloss)
+        wanted = [at for at, sign in enumerate(signs) if gloss in (None, sign.gloss)]
+        aligned.append(Prediction([signs[at].gloss for at in wanted], sample.id, signs=[signs[at] for at in wanted]))
+        if sample.times and emissions.clip.fps:
+            found = [(sign.start or 0, sign.end or 0) for sign in signs]
+            even = even_split(len(emissions.clip) / emissions.clip.fps, len(signs))
+            annotated.append([TimedGloss(sample.times[at], found[at], even[at]) for at in wanted])
     if failed:
         log.warning(f"Left out {counted(len(failed), 'clip')} with too little signing for the label: {some(failed)}.")
+    aligned.unsure = unsure_glosses(aligned, model.run.seen().sentences)
+    aligned.boundaries = score = score_boundaries(annotated)
+    if score:
+        log.info(str(score))
+        if score.error.mean_ms >= score.even_split.mean_ms:
+            log.warning("These times are no closer to the dataset's own than an even split is, so don't rely on them.")
     if timelines:
         timelines.write(aligned)
     elif out:
-        write_file(Path(out), times_csv(aligned))
+        write_file(out, times_csv(aligned))
     return aligned
 
 

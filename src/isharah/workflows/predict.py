@@ -22,7 +22,7 @@ from isharah.datasets.protocols import checked_protocol
 from isharah.formats.predictions import check_destination, write_predictions
 from isharah.formats.table import TABLE_SUFFIXES
 from isharah.formats.timeline import TIMELINE_SUFFIXES
-from isharah.reports.timelines import ClipLocation, Timelines, locations_of
+from isharah.reports.timelines import ClipLocation, locations_of, output_path, timelines_for
 from isharah.scoring.transcripts import read_sentences, read_transcripts
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def predict(
     sentences: StrPath | None = None,
     fps: float | None = None,
     out: StrPath | None = None,
+    elan: StrPath | None = None,
     force: bool = False,
 ) -> list[Prediction]:
     """Read a dataset, or any number of videos, keypoint files and folders of them.
@@ -47,12 +48,13 @@ def predict(
     A `gloss-to-text` model reads a dataset's glosses, or tables of them such as a recogniser wrote.
     A dataset is read whole, unless a protocol or a split is named or `out` is a submission zip; the
     split is then test by default. `fps` is the frame rate of files that don't state their own.
+    `elan` is your own ELAN file, or a folder of them, and `out` is then a copy with the readings added.
     """
     sources = [inputs] if isinstance(inputs, str | os.PathLike | Dataset) else list(inputs)
     if not sources:
         raise InputError("Name a dataset, or at least one file to read.")
     datasets = [each for each in sources if isinstance(each, Dataset) or is_dataset(Path(each))]
-    out = Path(out) if out else None
+    out = output_path(out, elan)
     if datasets and len(sources) > 1:
         raise InputError("Give one dataset alone, or any number of files.")
     if not datasets and (protocol or split):
@@ -72,7 +74,9 @@ def predict(
             checked_protocol(dataset, protocol)
             samples = dataset.split(split, protocol)
         spared = [sentences, *dataset.videos]
-        timelines = Timelines(out, locations_of(dataset, samples), force, spared) if out and is_timeline else None
+        timelines = (
+            timelines_for(out, locations_of(dataset, samples), elan, force, spared) if out and is_timeline else None
+        )
     elif is_glosses := all(Path(str(source)).suffix.lower() in _GLOSS_SUFFIXES for source in sources):
         rows, spared = [row for source in sources for row in read_transcripts(Path(str(source))).samples], []
     else:
@@ -81,11 +85,12 @@ def predict(
             [sentences, *clips.values()],
             {name: ClipLocation(name, 0, path) for name, path in clips.items()},
         )
-        timelines = Timelines(out, locations, force, spared) if out and is_timeline else None
+        timelines = timelines_for(out, locations, elan, force, spared) if out and is_timeline else None
     if out:
         refuse_overwrite(out, force, inputs=spared)
 
     from isharah.inference.files import predict_files  # torch takes seconds, so mistakes are caught before it
+    from isharah.inference.gloss_times import unsure_glosses
     from isharah.inference.model import open_model
     from isharah.inference.splits import predict_samples
     from isharah.runs.leaks import seen_by
@@ -108,6 +113,7 @@ def predict(
         raise InputError(f"{model.run.path} reads signing, and {sources[0]} is a table. `isharah import` it first.")
     if timelines and not rank():
         timelines.write(predictions)
+        unsure_glosses(predictions, model.run.seen().sentences)
     elif out and not rank():
         write_predictions(out, predictions, model.signature(decoder), split)
         log.info(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
