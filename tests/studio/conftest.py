@@ -216,13 +216,15 @@ class Visitor:
     Wait for what stays on the page: a busy machine can miss a toast.
     """
 
-    def __init__(self, browser, link, faults, size=DESKTOP, locale="en", beside=None, script=""):
+    def __init__(self, browser, link, faults, size=DESKTOP, locale="en", beside=None, script="", clock=False):
         context = (
             beside.page.context if beside else browser.new_context(viewport=size, locale=locale, permissions=["camera"])
         )
         self.page = context.new_page()
         self.page.set_default_timeout(60_000)
         self.page.add_init_script(f"{SLOW_DEVICE}; {script}")
+        if clock:
+            self.page.clock.install()
         self.home = link.split("/join/")[0]
         self.page.on("pageerror", lambda error: faults.append(error))
         self.page.on("request", lambda asked: self.home in asked.url or faults.append(asked.url))
@@ -236,7 +238,12 @@ class Visitor:
         self.page.goto(f"{self.home}/#/{name}")
         self.page.wait_for_selector("body[data-page]")
 
+    def settle(self):
+        """Wait until the page would take the last press again."""
+        self.page.wait_for_selector("body:not([data-settling])")
+
     def click(self, name):
+        self.settle()
         self.page.locator("a, button").filter(has_text=name, visible=True).last.click()
 
     def choose(self, name, file):
@@ -246,6 +253,7 @@ class Visitor:
 
     def press(self, *keys):
         for key in keys:
+            self.settle()
             self.page.keyboard.press(key)
 
     def sees(self, text):
@@ -257,6 +265,10 @@ class Visitor:
         self.click("I agree")
         self.page.get_by_role("button", name="I agree").wait_for(state="detached")
 
+    def stop_time(self):
+        """The page's timers now fire only when the test runs its clock, which must be installed before it loads."""
+        self.page.clock.pause_at(self.page.evaluate("Date.now() / 1000 + 600"))
+
     def film_offline(self, file):
         self.page.evaluate("location.hash = '#/film'")
         self.page.route("**/api/uploads", lambda route: route.abort())
@@ -267,6 +279,7 @@ class Visitor:
         self.page.wait_for_selector(f".stage[data-step={name}]")
 
     def sign(self):
+        self.settle()
         self.page.get_by_role("button", name="Record").click()
         self.step("signing")
         self.page.locator("video.camera").evaluate(AFTER_FRAMES, 2 * FPS)

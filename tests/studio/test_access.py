@@ -23,7 +23,7 @@ ROUTES = [
 ALLOWED = {
     "GET /api/batch": "signer",
     "(GET|POST|PUT) /(media|api/(me|consent|receipts|uploads))": "signer reviewer annotator expert lead",
-    "(GET /api/(progress|sentences|clips)|DELETE /api/changes)": "reviewer annotator expert lead",
+    "(GET /api/(progress|sentences|clips)|DELETE /api/(changes|holds))": "reviewer annotator expert lead",
     r"\w+ /api/(cuts|signing)": "reviewer expert lead",
     r"\w+ /api/(annotations|lexicon)": "annotator expert lead",
     "": "lead",

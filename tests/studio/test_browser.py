@@ -192,8 +192,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         annotator.page.keyboard.type("HOEM")
         annotator.sees("is spelt almost like")
         annotator.press("Enter")
-        annotator.sees("Nothing is waiting")
-        annotator.go("annotate?of=clips")
+        annotator.click("Waiting under")
         annotator.page.get_by_label("Glosses").fill("YOU HOEM")
         annotator.press("Enter")
         annotator.sees("Nothing is waiting")
@@ -202,10 +201,10 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         annotator.page.get_by_label("New spelling").fill("SHOP")
         annotator.press("Enter")
         annotator.sees("Undo")
-        for queue in ("annotate", "annotate?of=clips"):
+        for queue, then in (("annotate", "Waiting under"), ("annotate?of=clips", "Nothing is waiting")):
             expert.go(queue)
             expert.press("Enter")
-            expert.sees("Nothing is waiting")
+            expert.sees(then)
 
         assert cli("corpus", "release", folder, tmp_path / "release", "--for", "research").status == 0
         lead.go("people")

@@ -16,7 +16,7 @@ from isharah.formats.losslesscut import format_project, read_segments
 from isharah.studio.corpus.cache import MOVEMENT
 from isharah.studio.corpus.digits import latin_digits
 from isharah.studio.corpus.errors import RefusalError
-from isharah.studio.corpus.history import changing
+from isharah.studio.corpus.history import changing, history_of
 from isharah.studio.corpus.recordings import asked_for
 from isharah.studio.corpus.store import Corpus, Row
 
@@ -47,6 +47,7 @@ def timeline(corpus: Corpus, recording_id: int) -> Row:
     return {name: recording[name] for name in ("id", "version", "stage", "duration", "fps", "warnings")} | {
         "signer": corpus.get("people", recording["person"])["code"],
         "movement": json.loads(curve.read_bytes()) if curve.exists() else [],
+        "history": history_of(corpus, "recordings", recording_id),
         "segments": [{name: clip[name] for name in shown} for clip in _clips(corpus, recording_id)],
         "sentences": [
             {

@@ -3,92 +3,101 @@
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { get } from "./api.js";
-import { desk, history } from "./desk.js";
+import { desk, overruled } from "./desk.js";
+import { history } from "./history.js";
 import { label, labelInput } from "./labels.js";
+import { mergeFields, rebased } from "./merging.js";
 import { players } from "./players.js";
 import { button, chip, field, form, live, notice, written } from "./ui.js";
-import { called } from "./words.js";
+import { ACTIONS, called } from "./words.js";
 
 /** @import { LexiconEntry, Sheet } from "./answers.js" */
 /** @import { Submit } from "./desk.js" */
+/** @import { Draft } from "./drafts.js" */
+/** @import { Edits } from "./merging.js" */
 /** @import { Visit } from "./ui.js" */
 
 const SUBJECTS = { sentences: t("References"), clips: t("Separate takes") };
 /** @type {LexiconEntry[]} */
 let lexicon = [];
 let lists = 0;
-/** @type {{ id: number, version: number, gloss: string, translation: string } | null} */
-let lastSent = null;
 
 /** @param {Visit} visit */
 export default function annotate({ params, signal }) {
-  lastSent = null;
   const subject = params.get("of") === "clips" ? "clips" : "sentences";
   const tabs = Object.entries(SUBJECTS).map(([name, label]) =>
     h("a", { href: `#/annotate?of=${name}`, "aria-current": name === subject }, label),
   );
-  return desk({ title: t("Annotate"), path: `annotations/${subject}`, view, params, signal, extras: h(".tabs", tabs) });
+  const other = subject === "clips" ? "sentences" : "clips";
+  const elsewhere = { title: SUBJECTS[other], href: `#/annotate?of=${other}` };
+  const extras = h(".tabs", tabs);
+  return desk({ title: t("Annotate"), path: `annotations/${subject}`, view, params, signal, extras, elsewhere });
 }
 
 /**
  * @param {Sheet} sheet
  * @param {Submit} submit
+ * @param {Draft<Edits<{ gloss: string, translation: string }>>} unsent
  */
-function view(sheet, submit) {
+function view(sheet, submit, unsent) {
+  const edits = rebased(unsent.read(), { gloss: sheet.gloss, translation: sheet.translation }, mergeFields);
   const { sentence, take, version } = sheet;
   const pair = players(...(take ? [{ ...take, label: t("Take") }] : []), {
     recording: sentence.reference,
     label: t("Reference"),
   });
-  const gloss = Object.assign(labelInput(sheet.gloss), { required: true, spellcheck: false });
-  const translation = labelInput(sheet.translation);
+  const gloss = Object.assign(labelInput(edits.mine.gloss), { required: true, spellcheck: false });
+  const translation = labelInput(edits.mine.translation);
   const near = h(".stack", { role: "status" }),
     action = h(".stack");
-  const approves = () => sheet.may_approve && gloss.value === sheet.gloss && translation.value === sheet.translation;
-  async function send() {
-    if (approves()) return submit("POST", "/approval", { version });
-    lastSent = { id: sheet.id, version, gloss: gloss.value, translation: translation.value };
-    await submit("PUT", "", lastSent);
-    lastSent = null;
-  }
-  // After a clash the colleague's version is in the fields, and one's own stays in sight.
+  const typed = () => ({ gloss: gloss.value, translation: translation.value });
+  const approves = () =>
+    sheet.may_approve && gloss.value.trim() === sheet.gloss && translation.value.trim() === sheet.translation;
+  /** @param {"approve" | "annotate"} act */
+  const summary = (act) => `${ACTIONS[act]} · ${t("Sentence {code}", { code: sentence.code })}`;
+  const send = () =>
+    approves()
+      ? submit(summary("approve"), { version }, "/approval")
+      : submit(summary("annotate"), { version, ...typed() });
+  const mine = edits.overruled;
   const clash =
-    lastSent?.id === sheet.id &&
-    notice(
-      ".bad",
-      "warning",
-      h("strong", t("Yours, which was not saved:")),
-      written(lastSent.gloss),
-      written(lastSent.translation),
-    );
+    mine &&
+    overruled([label(mine.gloss), label(mine.translation)], () => {
+      [gloss.value, translation.value, edits.overruled] = [mine.gloss, mine.translation, undefined];
+      edited();
+    });
 
-  /** @type {(typed: string, known: string) => () => void} */
-  const respell = (typed, known) => () => {
+  /** @type {(word: string, known: string) => () => void} */
+  const respell = (word, known) => () => {
     gloss.value = gloss.value
       .split(/\s+/)
-      .map((each) => (each === typed ? known : each))
+      .map((each) => (each === word ? known : each))
       .join(" ");
     gloss.focus();
-    changed();
+    edited();
   };
   const warn = live(
     near,
     () => get("lexicon/near", { label: gloss.value }),
     (found) =>
-      Object.entries(found).map(([typed, known]) =>
+      Object.entries(found).map(([word, known]) =>
         notice(
           ".warn",
           "warning",
           h(
             ".row",
-            t("{gloss} is spelt almost like:", { gloss: typed }),
-            known.map((each) => button(h("bdi", each), respell(typed, each), { look: ".small" })),
+            t("{gloss} is spelt almost like:", { gloss: word }),
+            known.map((each) => button(h("bdi", each), respell(word, each), { look: ".small" })),
           ),
         ),
       ),
   );
   /** @type {number | undefined} */
   let timer;
+  function edited() {
+    unsent.write({ ...edits, mine: typed() });
+    changed();
+  }
   function changed() {
     fill(
       action,
@@ -114,7 +123,7 @@ function view(sheet, submit) {
     field(t("Translation"), translation),
     action,
   );
-  editing.addEventListener("input", changed);
+  editing.addEventListener("input", edited);
   const side = h(
     ".stack",
     h(
@@ -128,7 +137,7 @@ function view(sheet, submit) {
       ".card.stack",
       clash,
       editing,
-      button(t("Edit the glosses"), () => gloss.focus(), { look: ".small", picture: "pen", key: "KeyE" }),
+      button(t("Edit the glosses"), () => gloss.focus(), { look: ".small.keyed", picture: "pen", key: "KeyE" }),
     ),
     history(sheet.history),
   );
@@ -137,7 +146,7 @@ function view(sheet, submit) {
     changed();
     if (!sheet.may_approve && !sheet.approver) gloss.focus({ preventScroll: true });
     lexicon = await get("lexicon");
-    if (gloss === document.activeElement && gloss.value !== sheet.gloss) gloss.dispatchEvent(new Event("input")); // typing came first
+    if (gloss === document.activeElement && gloss.value !== edits.mine.gloss) gloss.dispatchEvent(new Event("input")); // typing came first
   }
   return Object.assign(h(".workbench", pair, side), { onshow });
 }

@@ -95,11 +95,15 @@
 
 /**
  * @template Item
- * @typedef {{ next: Item[], waiting: number }} Queue
+ * @typedef {object} Queue
+ * @property {Item[]} next
+ * @property {number} waiting
+ * @property {number} waiting_elsewhere in the sister queue
+ * @property {string | null} colleague who else has the item open
  */
 
 /** @typedef {{ change: number }} Change which can be undone */
-/** @typedef {{ gloss?: string, translation?: string }} Label */
+/** @typedef {{ gloss?: string, translation?: string, reason?: Reason | null, note?: string }} Label */
 /** @typedef {{ action: Action, person: string | null, at: string, undone: Bit, old: Label, new: Label }} Edit */
 
 /**
@@ -126,6 +130,7 @@
  * @property {number[]} movement
  * @property {Required<Segment>[]} segments
  * @property {{ id: number, code: string, text: string, reference: number | null }[]} sentences
+ * @property {Edit[]} history
  */
 
 /**
@@ -242,6 +247,7 @@
  *   | ["PUT", `${keyof Queues}/${number}`, Change]
  *   | ["POST", `${keyof Queues}/${number}/approval`, Change]
  *   | ["POST", `cuts/${number}/losslesscut?${string}`, Segment[]]
+ *   | ["DELETE", `holds/${number}`, Nothing]
  *   | ["DELETE", `changes/${number}`, Nothing]
  *   | ["GET", "lexicon", LexiconEntry[]]
  *   | ["GET", "lexicon/near", Record<string, string[]>]

@@ -3,42 +3,54 @@
 import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, asMe, media } from "./api.js";
-import { desk } from "./desk.js";
+import { desk, overruled } from "./desk.js";
+import { history } from "./history.js";
 import { label } from "./labels.js";
+import { mergeSegments, rebased } from "./merging.js";
+import { settle } from "./presses.js";
 import { Segments } from "./segments.js";
 import { clock, timeline } from "./timeline.js";
 import { button, chip, dialog, field, fileButton, notice, technical, toast, video, warnings } from "./ui.js";
 import { FLAGS, STAGES } from "./words.js";
 
 /** @import { Cut, Segment } from "./answers.js" */
-/** @import { ItemView, Submit } from "./desk.js" */
+/** @import { Submit } from "./desk.js" */
+/** @import { Draft } from "./drafts.js" */
+/** @import { Edits } from "./merging.js" */
 /** @import { Handlers } from "./timeline.js" */
 /** @import { Visit } from "./ui.js" */
+
+/** @typedef {Draft<Edits<Segment[]>>} Unsent */
 
 const GUESS = "the label is a guess from the order alone";
 
 /** @param {Visit} visit */
-export default function cuts({ params, signal }) {
-  /** @type {(cut: Cut, submit: Submit) => ItemView} */
-  const view = (cut, submit) => {
-    /** @type {Submit} */
-    const andBack = (...request) => submit(...request).then(() => (location.hash = `#/${params.get("back")}`));
-    return editor(cut, params.has("back") ? andBack : submit, Number(params.get("clip")));
-  };
-  return desk({ title: t("Review the cuts"), path: "cuts", view, params, signal });
-}
+export default ({ params, signal }) =>
+  desk({
+    title: t("Review the cuts"),
+    path: "cuts",
+    view: (cut, submit, /** @type {Unsent} */ unsent) => editor(cut, submit, unsent, Number(params.get("clip"))),
+    params,
+    signal,
+  });
 
 /**
  * @param {Cut} cut
  * @param {Submit} submit
+ * @param {Unsent} unsent
  * @param {number} firstClip
  */
-function editor(cut, submit, firstClip) {
+function editor(cut, submit, unsent, firstClip) {
   // Before there is a model every label is a guess. That is said once, so that flags still single segments out.
   const labelled = cut.segments.filter((each) => each.sentence);
   const allGuessed = labelled.length > 0 && labelled.every((each) => each.flag.includes(GUESS));
   const suggested = cut.segments.map((each) => (allGuessed && each.flag === GUESS ? { ...each, flag: "" } : each));
-  const segments = new Segments(suggested, cut.duration, cut.sentences);
+  const edits = rebased(unsent.read(), /** @type {Segment[]} */ (suggested), mergeSegments);
+  const segments = new Segments(edits.base, cut.duration, cut.sentences);
+  if (unsent.read()) {
+    segments.remember(); // so that Undo leads back to the server's cut
+    segments.replace(structuredClone(edits.mine));
+  }
   segments.selected =
     segments.all.find((each) => each.id === firstClip) ??
     segments.all.find((each) => each.sentence) ??
@@ -91,6 +103,11 @@ function editor(cut, submit, firstClip) {
         ),
     );
   }
+  function edited() {
+    const isUntouched = !edits.overruled && JSON.stringify(segments.all) === JSON.stringify(edits.base);
+    unsent.write(isUntouched ? undefined : { ...edits, mine: segments.all });
+    draw();
+  }
   /**
    * A handler that changes the cut, in a way that can be undone.
    * @param {(now: number) => void} change
@@ -99,7 +116,7 @@ function editor(cut, submit, firstClip) {
     return () => {
       segments.remember();
       change(player.currentTime);
-      draw();
+      edited();
     };
   }
   /**
@@ -122,7 +139,7 @@ function editor(cut, submit, firstClip) {
   }
   function undo() {
     const undone = segments.undo();
-    draw();
+    if (undone) edited();
     return undone;
   }
   /** @param {Segment} [segment] */
@@ -147,7 +164,7 @@ function editor(cut, submit, firstClip) {
   function move(segment, edge, to) {
     segments.move(segment, edge, to);
     player.currentTime = segment[edge];
-    draw();
+    edited();
   }
   /** @param {Segment} [segment] */
   function play(segment) {
@@ -169,7 +186,8 @@ function editor(cut, submit, firstClip) {
   }
   function confirm() {
     const seen = Object.fromEntries(cut.segments.map(({ id, version }) => [id, version]));
-    return submit("PUT", "", { version: cut.version, segments: segments.all, seen });
+    const summary = `${t("Cut confirmed")} · ${t("Recording {number}", { number: cut.id })}`;
+    return submit(summary, { version: cut.version, segments: segments.all, seen });
   }
   function losslessCut() {
     /** @param {File} file */
@@ -201,6 +219,14 @@ function editor(cut, submit, firstClip) {
     player.pause();
     player.currentTime += direction * (event.shiftKey ? 1 : 1 / cut.fps);
   };
+  /**
+   * For an edit that brings another segment within reach of a second press.
+   * @param {() => void} action
+   */
+  const once = (action) => () => {
+    action();
+    settle();
+  };
   const nextFlagged = () => {
     const flagged = segments.all.filter((each) => each.flag);
     const after = segments.selected?.start ?? -Infinity;
@@ -214,8 +240,16 @@ function editor(cut, submit, firstClip) {
       ".row.tools",
       list.map(([label, key, action]) => button(label, action, { look: ".small", key })),
     );
+  /** @param {Segment[]} mine */
+  const useMine = (mine) =>
+    editCut(() => {
+      segments.replace(mine);
+      edits.overruled = undefined;
+    });
   const box = h(
     ".stack",
+    edits.overruled &&
+      overruled(t("Some of your edits collide with a colleague's, which are shown."), useMine(edits.overruled)),
     h(
       ".workbench.cutting",
       h(
@@ -255,13 +289,14 @@ function editor(cut, submit, firstClip) {
       [t("Start here"), "KeyI", edit((segment, now) => segments.move(segment, "start", now))],
       [t("End here"), "KeyO", edit((segment, now) => segments.move(segment, "end", now))],
       [t("Split"), "KeyS", edit((_, now) => segments.split(now))],
-      [t("Merge with next"), "KeyM", edit((segment) => segments.merge(segment))],
+      [t("Merge with next"), "KeyM", once(edit((segment) => segments.merge(segment)))],
       [t("New segment"), "KeyN", editCut((now) => segments.add(now))],
-      [t("Remove"), "Delete", edit((segment) => segments.remove(segment))],
+      [t("Remove"), "Delete", once(edit((segment) => segments.remove(segment)))],
       [t("Relabel"), "KeyL", () => labels.focus()],
       [t("Label onwards in order"), "KeyR", edit((segment) => segments.labelOnwards(segment))],
       ["LosslessCut", undefined, losslessCut],
     ),
+    history(cut.history),
   );
   draw();
   const onshow = () => {

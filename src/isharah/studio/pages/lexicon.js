@@ -1,6 +1,8 @@
 import { fill, h } from "/static/dom.js";
 import { number, t } from "/static/i18n.js";
 import { api, get } from "./api.js";
+import { decisions } from "./drafts.js";
+import { settle } from "./presses.js";
 import { button, chip, dialog, empty, field, form, heading, PAGE, pager, table, toast } from "./ui.js";
 
 /** @import { LexiconEntry } from "./answers.js" */
@@ -14,11 +16,21 @@ export default async function lexicon() {
     oninput: () => draw(),
   });
   const list = h(".stack"),
-    undo = h("div");
+    undo = h(".row");
+  const done = decisions("lexicon");
   /** @type {LexiconEntry[]} */
   let glosses = [];
 
   async function load() {
+    const last = done.last();
+    settle();
+    fill(
+      undo,
+      last && [
+        h("p.note.grow", { role: "status" }, t("Last decision: {summary}", { summary: last.summary })),
+        button(t("Undo"), () => done.undo(last).finally(load), { look: ".small", picture: "undo", key: "KeyZ" }),
+      ],
+    );
     glosses = (await get("lexicon")).sort((a, b) => Math.sign(b.alike.length) - Math.sign(a.alike.length));
     draw();
   }
@@ -42,13 +54,10 @@ export default async function lexicon() {
     /** @param {Record<string, string>} fields */
     const save = async ({ spelling }) => {
       const { change } = await api("POST", "lexicon/renamings", { old: gloss, new: spelling });
-      const takeBack = () =>
-        api("DELETE", `changes/${change}`)
-          .then(() => fill(undo))
-          .then(load);
+      const summary = t("{old} became {spelling}", { old: gloss, spelling });
+      done.add({ change, summary });
       box.close();
       toast(".good", t("Renamed everywhere."));
-      fill(undo, button(t("Undo"), takeBack, { picture: "undo", key: "KeyZ" }));
       await load();
     };
     const spelling = field(
@@ -65,5 +74,5 @@ export default async function lexicon() {
     );
   }
   await load();
-  return h(".stack.medium", heading(t("Lexicon"), undo, search), list);
+  return h(".stack.medium", heading(t("Lexicon"), search), undo, list);
 }

@@ -7,6 +7,7 @@ import { media } from "./api.js";
 import { icon } from "./icons.js";
 import { label } from "./labels.js";
 import { send } from "./outbox.js";
+import { settle } from "./presses.js";
 import { button, link, notice, video } from "./ui.js";
 
 /** @import { Kind } from "./answers.js" */
@@ -65,6 +66,7 @@ export async function recorder({ sentences, kind, back, signal }) {
   function step(name, label, buttons, seconds) {
     stage.dataset.step = name;
     fill(sign, label);
+    settle();
     return new Promise((resolve) => {
       /** @type {Animation | null} */
       let timer;

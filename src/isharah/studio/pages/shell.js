@@ -1,8 +1,10 @@
-// The frame round every page: navigation, routing, shortcuts and errors.
+// The frame round every page: navigation, routing and errors.
+
 import { fill, find, h } from "/static/dom.js";
 import { languagePicker, t } from "/static/i18n.js";
 import { may, me, Refusal } from "./api.js";
 import { icon } from "./icons.js";
+import { settle } from "./presses.js";
 import "./outbox.js";
 import { button, explain, notice, refresh, toast } from "./ui.js";
 import { myName } from "./whose.js";
@@ -64,28 +66,9 @@ async function route() {
   if (signal.aborted) return;
   document.body.dataset.page = name;
   fill(main, content).focus({ preventScroll: true });
+  settle();
   scrollTo(0, 0);
   content.onshow?.();
-}
-
-/**
- * A key presses the visible button that names it, so that whatever a key does is on the screen too.
- * @param {KeyboardEvent} event
- */
-function pressShortcut(event) {
-  const { target, code } = event;
-  if (!(target instanceof Element)) return;
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (target.matches("input:not([type=checkbox]), textarea, select")) return code === "Escape" && main.focus();
-  if (["Enter", "Space"].includes(code) && target.matches("a, button, summary, input")) return;
-  const named = main.querySelectorAll(
-    `[data-key="${code.replace("NumpadEnter", "Enter").replace("Backspace", "Delete")}"]`,
-  );
-  const pressed = [...named].find((each) => each instanceof HTMLElement && each.offsetParent);
-  if (!pressed) return;
-  event.preventDefault();
-  if (!event.repeat || code.startsWith("Arrow"))
-    pressed.dispatchEvent(new MouseEvent("click", { shiftKey: event.shiftKey }));
 }
 
 document.title = me.corpus;
@@ -101,12 +84,6 @@ fill(
   languagePicker(),
 );
 addEventListener("hashchange", route);
-addEventListener("keydown", pressShortcut);
-// After a click, Enter and Space go back to being shortcuts.
-main.addEventListener(
-  "click",
-  (event) => event.detail && document.activeElement?.matches("[data-key]") && main.focus({ preventScroll: true }),
-);
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();

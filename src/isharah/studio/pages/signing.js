@@ -2,7 +2,9 @@
 
 import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
-import { desk, history } from "./desk.js";
+import { desk } from "./desk.js";
+import { drafted } from "./drafts.js";
+import { history } from "./history.js";
 import { glosses, label } from "./labels.js";
 import { players } from "./players.js";
 import { button, chip, field, warnings } from "./ui.js";
@@ -10,6 +12,7 @@ import { REASONS, STAGES } from "./words.js";
 
 /** @import { Check, Comparison } from "./answers.js" */
 /** @import { Submit } from "./desk.js" */
+/** @import { Draft } from "./drafts.js" */
 /** @import { Visit } from "./ui.js" */
 
 const CHANGES = { added: t("Added"), dropped: t("Dropped"), changed: t("Changed"), moved: t("Moved") };
@@ -21,17 +24,25 @@ export default ({ params, signal }) => desk({ title: t("Review the signing"), pa
 /**
  * @param {Comparison} clip
  * @param {Submit} submit
+ * @param {Draft<string>} unsent
  */
-function view(clip, submit) {
+function view(clip, submit, unsent) {
   const { sentence, version } = clip;
   const pair = players(
     { ...clip, label: t("Signer {code}", { code: clip.signer }) },
     { recording: sentence.reference, label: t("Reference") },
   );
-  const note = h("input", { dir: "auto", value: clip.note, maxLength: 1000 });
+  const note = drafted(unsent, h("input", { dir: "auto", value: clip.note, maxLength: 1000 }));
+  const which = [t("Signer {code}", { code: clip.signer }), t("Sentence {code}", { code: sentence.code })];
   /** @type {(verdict: "accepted" | "separate" | "retake", reason?: string) => () => unknown} */
   const decide = (verdict, reason) => () =>
-    submit("PUT", "", { version, reference: sentence.reference, verdict, reason, note: note.value });
+    submit([STAGES[verdict], ...which].join(" · "), {
+      version,
+      reference: sentence.reference,
+      verdict,
+      reason,
+      note: note.value,
+    });
   const retakes = Object.entries(REASONS).map(([reason, { text, icon }], at) =>
     button(text, decide("retake", reason), { look: ".bad.small", picture: icon, key: `Digit${at + 1}` }),
   );
@@ -56,6 +67,7 @@ function view(clip, submit) {
       h("p.note", t("Or ask for a retake:")),
       h(".halves.tight", retakes),
       field(t("A note to go with it"), note),
+      button(t("Write a note"), () => note.focus(), { look: ".small.keyed", picture: "pen", key: "KeyN" }),
       button(t("Mend the cut"), () => (location.hash = `#/cuts?id=${clip.recording}&clip=${clip.id}&back=signing`), {
         look: ".small",
         picture: "cut",

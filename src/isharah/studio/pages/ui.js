@@ -1,8 +1,10 @@
 // The parts that pages are made of.
+
 import { fill, find, h } from "/static/dom.js";
 import { language, moment, t } from "/static/i18n.js";
 import { media, Refusal } from "./api.js";
 import { icon } from "./icons.js";
+import { settle } from "./presses.js";
 import { WARNINGS } from "./words.js";
 
 /** @import { Warning } from "./answers.js" */
@@ -27,6 +29,24 @@ const KEY_NAMES = {
 };
 
 /**
+ * The action, ignoring calls that come before its promise has settled.
+ * @template {unknown[]} Given
+ * @param {(...given: Given) => unknown} action
+ */
+export function oneAtATime(action) {
+  let running = false;
+  return async (/** @type {Given} */ ...given) => {
+    if (running) return;
+    running = true;
+    try {
+      await action(...given);
+    } finally {
+      running = false;
+    }
+  };
+}
+
+/**
  * `key` is a KeyboardEvent.code, so that a shortcut stays in its place on an Arabic keyboard.
  * @param {Child} label
  * @param {((event: MouseEvent) => unknown) | null} onclick
@@ -34,7 +54,7 @@ const KEY_NAMES = {
  */
 export function button(label, onclick, { look = "", picture, key, ...properties } = {}) {
   const name = key && (KEY_NAMES[key] ?? key.replace(/^(Key|Digit)/, ""));
-  const all = { type: "button", onclick, "data-key": key, ...properties };
+  const all = { type: "button", onclick: onclick && oneAtATime(onclick), "data-key": key, ...properties };
   return h(`button${look}`, all, picture && icon(picture), label, key && h("kbd", { "aria-hidden": true }, name));
 }
 
@@ -161,6 +181,8 @@ export function dialog(title, ...content) {
   );
   document.body.append(box);
   box.showModal();
+  settle();
+  box.addEventListener("close", settle);
   /** @type {HTMLElement | null} */ (box.querySelector("input, select"))?.focus();
   return box;
 }
@@ -171,18 +193,15 @@ export function dialog(title, ...content) {
  * @param {Child[]} content
  */
 export function form(onsubmit, ...content) {
-  let sending = false;
+  const send = oneAtATime(() =>
+    onsubmit(Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value)]))),
+  );
   /** @param {SubmitEvent} event */
-  async function submit(event) {
+  function submit(event) {
     event.preventDefault();
-    if (sending) return;
-    sending = true;
-    try {
-      await onsubmit(Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value)])));
-    } finally {
-      sending = false;
-    }
+    return send();
   }
+  /** @type {HTMLFormElement} */
   const element = h("form.stack", { onsubmit: submit }, content);
   return element;
 }

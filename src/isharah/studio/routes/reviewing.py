@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from isharah.studio.corpus import annotations, cuts, history, reviews
 from isharah.studio.corpus.annotations import Annotation, Subject
+from isharah.studio.corpus.queues import Place
 from isharah.studio.corpus.store import Row
 from isharah.studio.routes.requests import Annotator, Body, Offset, OpenCorpus, Reviewer, Staff, reply, sent
 
@@ -23,15 +24,26 @@ class _Renaming(msgspec.Struct):
     new: annotations.Text
 
 
-async def _queue(request: Request, skip: Annotated[list[int] | None, Query()] = None) -> Any:
+async def _queue(
+    request: Request,
+    page: int = 0,
+    shown: Annotated[int | None, Query(alias="open")] = None,
+    skip: Annotated[list[int] | None, Query()] = None,
+) -> Any:
     def answer(name: str, show: Callable[[int], Row]) -> Response:
-        ids, waiting = request.app.state.queues.take(name, request.state.person, set(skip or ()))
-        return reply({"next": [show(each) for each in ids], "waiting": waiting})
+        turn = request.app.state.queues.take(name, request.state.person, Place(page, shown, skip or ()))
+        return reply(turn._asdict() | {"next": [show(each) for each in turn.next]})
 
     return answer
 
 
 Queue = Annotated[Callable[[str, Callable[[int], Row]], Response], Depends(_queue)]
+
+
+@router.delete("/holds/{page}")
+def release(request: Request, person: Staff, page: int) -> Response:
+    request.app.state.queues.release(person, page)
+    return reply({})
 
 
 @router.get("/cuts")

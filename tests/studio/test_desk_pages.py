@@ -1,0 +1,129 @@
+"""Reviewers and annotators in Chromium: their slips, their colleagues and their edits."""
+
+import re
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+SEEK = """(video, time) => new Promise((resolve) => {
+    video.pause();
+    video.addEventListener("seeked", resolve, { once: true });
+    video.currentTime = time;
+}).then(() => video.currentTime)"""
+
+
+def shown(visitor, selector):
+    return visitor.page.locator(f".desk > :not([hidden]) {selector}")
+
+
+def seek(visitor, time):
+    expect(player := shown(visitor, "video").first).to_have_js_property("readyState", 4)
+    player.evaluate(SEEK, time)
+
+
+def pick(visitor, number):
+    shown(visitor, ".segment").nth(number).click()
+
+
+def spans(team, recording=5):
+    return team.corpus.rows("SELECT * FROM clips WHERE recording = ? AND stage != 'removed' ORDER BY start", recording)
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_double_press_acts_once(busy, enter):
+    lead = enter("lead", "signing", clock=True)
+    lead.stop_time()  # so that the second press is always a quick one
+    lead.page.mouse.click(*(place := middle(shown(lead, "[data-key=KeyA]"))))
+    lead.sees("Waiting: 3")
+    lead.page.mouse.click(*place)
+    lead.page.keyboard.press("Numpad1")
+    lead.sees("Waiting: 2")
+    lead.page.keyboard.press("Numpad1")
+    lead.page.keyboard.press("s")
+    lead.sees(re.compile("Last decision: .Annotated separately.*s3"))
+    assert list(map(busy.stage, (1, 2, 3, 4))) == ["accepted", "retake", "separate", "signing"]
+
+    lead.page.clock.resume()
+    lead.click("People")
+    lead.page.get_by_role("row", name="Name of two").get_by_role("button").click()
+    lead.settle()
+    with lead.delaying("/link"), lead.page.expect_request(re.compile("/link")):
+        lead.page.get_by_role("button", name="New link").dblclick()
+    assert busy["one"].get(lead.page.get_by_label("Link").input_value()).status_code == 200
+    expect(lead.page.locator("dialog")).to_have_count(1)
+
+
+def test_drafts_and_undo_outlive_the_page(busy, enter):
+    lead = enter("lead", "annotate")
+    lead.page.get_by_role("combobox", name="Glosses").fill("MY DRAFT")
+    lead.click("Skip")
+    lead.sees("Sentence 2.")
+    lead.page.reload()
+    expect(lead.page.get_by_role("combobox", name="Glosses")).to_have_value("MY DRAFT")
+
+    lead.page.evaluate("location.hash = '#/cuts?id=5'")
+    pick(lead, 3)
+    lead.press("Delete")
+    lead.click("Lexicon")
+    lead.page.get_by_role("row", name="SHOP").get_by_role("button").click()
+    lead.page.get_by_label("New spelling").fill("HOME")
+    lead.press("Enter")
+    lead.sees("Last decision")
+    lead.page.reload()
+    lead.click("Undo")
+    expect(lead.page.get_by_role("row", name="SHOP")).to_be_visible()
+    lead.page.evaluate("location.hash = '#/cuts?id=5'")
+    expect(shown(lead, ".segment")).to_have_count(3)
+
+
+def test_a_clash_keeps_the_edits_that_fit_and_a_second_enter_decides_nothing(busy, enter):
+    before, lead = spans(busy), enter("lead", "cuts?id=5")
+    for number in (0, 1):
+        pick(lead, number)
+        seek(lead, before[number]["start"] + 0.5)
+        lead.press("i")
+    busy.decide(1)
+    busy.confirm(5, lambda cut: [cut[0], cut[1] | {"start": cut[1]["start"] + 0.2}, cut[2]]).raise_for_status()
+    lead.press("Enter")
+    lead.sees("Some of your edits collide")
+    lead.press("v", "Enter")
+    lead.sees("Last decision")
+    moved = [new["start"] - old["start"] for new, old in zip(spans(busy), before, strict=False)]
+    assert moved == pytest.approx([0.5, 0.2, 0], abs=0.01)
+
+    lead.page.evaluate("location.hash = '#/signing?id=3'")
+    lead.sees("Write a note")
+    lead.press("n")
+    lead.page.keyboard.type("Slower")
+    busy.decide(3)
+    lead.press("Escape", "2")
+    lead.click("I have looked")
+    lead.press("2")
+    lead.sees(re.compile("Last decision: .Retake"))
+    assert busy.corpus.get("clips", 3)["note"] == "Slower"
+
+    lead.page.evaluate("location.hash = '#/annotate'")
+    lead.sees("Edit the glosses")
+    busy.annotate("sentences/1", "THEIR VERSION")
+    lead.press("Enter")
+    lead.sees("has changed this")
+    lead.press("Enter", "x")
+    lead.sees("Sentence 2.")
+    assert busy.corpus.get("sentences", 1)["approver"] is None
+
+
+def test_colleagues_get_different_items_for_as_long_as_their_pages_are_open(busy, enter):
+    first, second = busy.record("two", "batch", [1, 2]), busy.record("two", "batch", [3, 4])
+    reviewer, lead = enter("reviewer", "cuts", clock=True), enter("lead", "cuts")
+    reviewer.sees(f"Recording {first}"), lead.sees(f"Recording {second}")
+    assert busy["expert"].get("/api/cuts").json()["next"] == []
+    with reviewer.page.expect_request(re.compile(f"/api/cuts.*open={first}")):
+        reviewer.page.clock.fast_forward(60_000)
+    with lead.page.expect_response(re.compile("/api/holds")):
+        lead.click("Progress")
+    assert [each["id"] for each in busy["expert"].get("/api/cuts").json()["next"]] == [second]
