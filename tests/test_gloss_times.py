@@ -72,7 +72,7 @@ def test_spans_of_a_brief_clip_have_a_length_and_never_overlap(frames):
 def test_glosses_of_under_three_different_sentences_are_unsure(caplog):
     timed = [Prediction([], signs=[Sign(gloss, 0, 1, 1) for gloss in "ABCB"])]
     assert unsure_glosses(timed, {("A", "B", "B"), ("B", "A"), ("A",)}) == ["B", "C"]
-    assert "Unsure of 3 of the 4 glosses' times" in caplog.text
+    assert "Unsure of the times of 3 glosses in 4" in caplog.text
 
 
 def test_boundary_errors_by_hand():

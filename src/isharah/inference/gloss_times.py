@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from isharah.core.errors import some
 from isharah.core.log import log
 from isharah.core.records import USUAL_FPS, Poses, Prediction
-from isharah.core.text import Glosses
+from isharah.core.text import Glosses, counted
 from isharah.inference.forward import Emissions
 from isharah.media.movement import RESTING, raised_span
 from isharah.runs.info import FrameClassifier
@@ -122,7 +122,7 @@ def unsure_glosses(timed: Sequence[Prediction], trained_on: Collection[Glosses])
     unsure = [gloss for gloss in glosses if sentences[gloss] < _ENOUGH_SENTENCES]
     if unsure:
         log.warning(
-            f"Unsure of {len(unsure):,} of the {len(glosses):,} glosses' times, since the model learnt them from "
+            f"Unsure of the times of {counted(len(unsure), 'gloss')} in {len(glosses):,}, which the model learnt from "
             f"fewer than {_ENOUGH_SENTENCES} different sentences: {some(dict.fromkeys(unsure))}."
         )
     return list(dict.fromkeys(unsure))

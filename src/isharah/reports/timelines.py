@@ -145,8 +145,8 @@ class ElanCopies(Timelines):
                     added.add(name)
                     tiers[name] = [span for span in spans if span.end > 0]
             write_file(copy, with_tiers(file.path, tiers, copy.resolve().parent))
-        copies = f"copies of {len(self.files):,} ELAN files, in" if len(self.files) > 1 else "a copy of the ELAN file:"
-        log.info(f"Added {some(map(repr, sorted(added)))} to {copies} {self.destination}.")
+        copied = counted(len(self.files), "ELAN file")
+        log.info(f"Copied {copied} to {self.destination}, adding {some(map(repr, sorted(added)))}.")
 
 
 def _refuse_overwrites(files: Iterable[Path], force: bool, inputs: Iterable[object]) -> None:
