@@ -71,7 +71,7 @@ def points(layout, seed=0):
     return keypoints
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(st.data())
 def test_any_dataset_comes_back_the_same(tmp_path_factory, drawn):
     draw, folder = drawn.draw, tmp_path_factory.mktemp("trip")

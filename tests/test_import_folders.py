@@ -9,6 +9,8 @@ from PIL import Image
 
 import isharah
 from isharah import InputError
+from isharah.core.files import write_file
+from isharah.datasets.extraction import extract_samples
 
 
 def save(root, *names):
@@ -80,6 +82,19 @@ def test_videos_frames_and_keypoints_are_all_clips(root, load, encode):
         "a/stills": 2,
     }
     assert list(dataset.keypoints) == ["a/both"]
+
+
+def test_a_long_sentence_still_gets_its_previews(root, load, encode, monkeypatch):
+    (folder := root / " ".join(["مستشفى"] * 9)).mkdir(parents=True)
+    for name in ("0.mp4", "1.mp4"):
+        encode(folder / name, np.zeros((4, 32, 32, 3), np.uint8))
+    tracked = {}
+    monkeypatch.setattr("isharah.media.tracker.pool.track_videos", lambda _, __, files: tracked.update(files) or ())
+    dataset = load()
+    extract_samples(dataset, list(dataset.samples.values()), root.parent)
+    for path in tracked.values():
+        write_file(path, b"")
+    assert len(list(root.parent.glob("*.preview.mp4"))) == 2
 
 
 def test_a_folder_of_one_file_a_frame_is_one_clip(root, load):

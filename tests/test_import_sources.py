@@ -55,6 +55,8 @@ def test_a_table_without_a_header_keeps_its_first_row(write, load, mark):
     assert labels(load(table, header="id,gloss,")) == {"1": "RED CAR", "2": "ID"}
     with pytest.raises(InputError, match="--header names 2 columns"):
         load(table, header=["id", "gloss"])
+    with pytest.raises(InputError, match="'My clips', which may be a title"):
+        load(write("dev.csv", f"My clips{mark}{mark}\n{table.read_text()}"), header="id,gloss,")
 
 
 @pytest.mark.parametrize(
@@ -139,8 +141,9 @@ def test_kaggles_tables_name_their_parquet_files(write, load, tmp_path):
     for name, hand in hands.items():
         poses = dataset.keypoints.read(name)
         np.testing.assert_array_equal(poses.keypoints[:, poses.layout.indices("right_hand")], hand)
-    signs = load(write("train.csv", "path,participant_id,sequence_id,sign\n5.parquet,20,7,cloud\n"))
+    signs = load(write("train.csv", "path,participant_id,sequence_id,sign,fold\n5.parquet,20,7,cloud,2\n"))
     assert (labels(signs), signs.keypoints["7"].frames) == ({"7": "cloud"}, 3)
+    assert signs.samples["7"].attributes == {"fold": "2"}
 
 
 @pytest.mark.parametrize(

@@ -239,6 +239,13 @@ def test_glosses_keep_their_times_from_the_clips_start(tmp_path, load):
     assert [each.times for each in split] == [(), ((0.25, 1),), ()]
 
 
+def test_gloss_times_count_from_a_picture_that_starts_late(tmp_path, load, encode):
+    encode(tmp_path / "a.mp4", np.zeros((50, 32, 32, 3), np.uint8), times=[0.6 + at / 25 for at in range(50)])
+    tiers = {"text": [(200, 1200, "One."), (1400, 2000, "Two.")], "gloss": [(800, 1000, "A"), (1500, 1700, "B")]}
+    samples = load(annotate(tmp_path / "a.eaf", tiers))
+    assert [(each.video.start, each.times) for each in samples] == [(0, ((0.2, 0.4),)), (0.8, ((0.1, 0.3),))]
+
+
 def test_glosses_that_are_only_in_order_get_no_times(tmp_path, load):
     eaf = pympi.Eaf()
     eaf.add_linguistic_type("parts", "Symbolic_Subdivision", timealignable=False)

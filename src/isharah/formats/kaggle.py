@@ -5,16 +5,20 @@ from isharah.formats.table import Table
 
 KEY = "sequence_id"
 _SHARED = {KEY: "id", "path": "pose", "participant_id": "signer"}
+_LABELS = {"sign": "gloss", "phrase": "text"}
+_OURS = {*_SHARED.values(), *_LABELS.values()}
 _SPACE = "<space>"  # between fingerspelt words; any single character may be spelt itself
 
 
 def is_kaggle(table: Table) -> bool:
-    return set(table.columns) in ({*_SHARED, "sign"}, {*_SHARED, "file_id", "phrase"})
+    """Whether it has their columns, and none that ours would replace."""
+    columns = set(table.columns)
+    return columns >= _SHARED.keys() and len(columns & _LABELS.keys()) == 1 and columns.isdisjoint(_OURS)
 
 
 def from_kaggle(table: Table) -> Table:
     """Under our column names. A fingerspelt phrase is the text, and each of its characters is a gloss."""
-    table = renamed(table, _SHARED | {"sign": "gloss", "phrase": "text"})
+    table = renamed(table, {name: name for name in table.columns} | _SHARED | _LABELS)
     if "text" not in table.columns:
         return table
     rows = {

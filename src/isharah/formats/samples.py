@@ -28,7 +28,7 @@ _TOTAL_NAMES = frozenset(
     for name in names
 )
 _NOTE = re.compile(
-    r"(?i)(#+|\*+|//) ?\D.* |#+ |[-=_*`~]{3,}$"  # a comment, or a rule
+    r"(?i)(#+|\*+|//) ?\D.* |#+ |[-=_*`~]{3,}$|```\w+$"  # a comment, a rule, or a code fence
     r"|(notes?|n\.?b\.?|comments?|todo|ملاحظة|ملاحظات|hinweis|注|备注) ?[:\uff1a]"
 )
 

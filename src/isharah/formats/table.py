@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -142,9 +142,8 @@ def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str]
 
 def _open_bare(content: bytes, source: str, header: Sequence[str]) -> tuple[list[str], _Lines, str | None]:
     """As `_open`, by the one delimiter or sheet that gives most of the first rows a cell for each column."""
-    fitting = {}
-    for name, lines in _readings(content, source).items():
-        rows = _sample(lines)
+    samples, fitting = {name: _sample(lines) for name, lines in _readings(content, source).items()}, {}
+    for name, rows in samples.items():
         if 2 * (count := sum(len(row) >= len(header) and not any(row[len(header) :]) for row in rows)) > len(rows):
             fitting[name] = count
     best = [name for name in fitting if fitting[name] == max(fitting.values())]
@@ -156,6 +155,12 @@ def _open_bare(content: bytes, source: str, header: Sequence[str]) -> tuple[list
     if len(best) > 1 and (is_workbook or len(header) > 1):
         cure = "Hide all but one" if is_workbook else "Add the header to the file"
         raise InputError(f"{source} fits --header with each of {some(map(repr, best))}. {cure}.")
+    filled = [sum(map(bool, row)) for row in samples[best[0]]]
+    if filled[0] == 1 and max(filled) > 1 and 1 not in dropwhile(lambda count: count == 1, filled):
+        title = "".join(samples[best[0]][0])[:40]
+        raise InputError(
+            f"{source} starts with '{title}', which may be a title. Delete it, or add the header to the file."
+        )
     return list(header), _readings(content, source)[best[0]], None if is_workbook else best[0]
 
 

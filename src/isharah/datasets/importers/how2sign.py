@@ -6,7 +6,7 @@ from isharah.core.errors import InputError
 from isharah.datasets.importers.clip_files import ClipsByName
 from isharah.datasets.importers.source import Media, Source, split_named
 from isharah.datasets.protocols import from_splits
-from isharah.formats.samples import renamed, row_samples
+from isharah.formats.samples import OWN_COLUMNS, renamed, row_samples
 from isharah.formats.table import Table, parse_seconds
 
 KEY = "sentence_name"
@@ -15,14 +15,15 @@ _TIMES = ({"start_realigned": "start", "end_realigned": "end"}, {"start": "start
 
 
 def is_how2sign(table: Table) -> bool:
-    """Whether it has How2Sign's columns and no others."""
-    columns = set(table.columns) - {"video_id", "sentence_id"}
+    """Whether it has How2Sign's columns, and no others but a signer, glosses and attributes."""
+    telling = {*_COLUMNS, *_COLUMNS.values(), *_TIMES[0], *OWN_COLUMNS} - {"sentence_id", "signer", "gloss"}
+    columns = telling.intersection(table.columns)
     return any(columns == {KEY, "sentence", "video_name", *times} for times in _TIMES)
 
 
 def read(table: Table, problems: list[str], media: Path | None) -> Source:
     """A whole recording is cut at the table's times. Failing that, a clip that is named by its sentence is whole."""
-    table = renamed(table, _COLUMNS | _TIMES[0] | _TIMES[1])
+    table = renamed(table, {name: name for name in table.columns} | _COLUMNS | _TIMES[0] | _TIMES[1])
     source = Source(Path(table.source).parent, problems=problems, language="en")
     samples = row_samples(table, source.problems)
     source.samples = {sample.id: sample for sample in samples.values()}

@@ -50,7 +50,7 @@ class Merged:
                 by_name[name][origin] = protocol
         joined = {}
         for name, parts in by_name.items():
-            splits = defaultdict(list)
+            splits: dict[str, list[Sample]] = defaultdict(list)
             for origin, protocol in parts.items():
                 for split, ids in protocol.splits.items():
                     splits[split] += [self.samples[self._prefixes[origin] + each] for each in ids]

@@ -35,7 +35,7 @@ def read(path: Path, options: Options) -> Source:
         source.media_root = options.media or source.media_root
     elif is_plain and kaggle.is_kaggle(table):
         options.allow(path, "Kaggle's tables")
-        add_rows(source, kaggle.from_kaggle(table))
+        _add_any(source, kaggle.from_kaggle(table), " ")
     elif key not in table.columns or re.match(r"(\d+[.:][\d.:]+ ){2}", " ".join(table.columns)):  # a segment named ID
         cause = f"{path}: --header names no" if options.header else f"{path} has no header row with a"
         raise NoHeaderError(f"{cause} column '{key}'.")
