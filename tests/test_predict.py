@@ -162,9 +162,11 @@ def test_trained_clips_are_known_by_content_not_by_id(model, rows, clip, make_da
 
 
 def test_the_wrong_layout_is_named(model, clip, make_dataset, tmp_path, cli):
-    dataset = make_dataset([{"id": "a", "gloss": "B", "split": "test", "pose": clip[:, :42]}])
-    assert "'isharah86' (86 points), but" in cli("evaluate", model.run.path, dataset.path).err
-    assert "0.npy: it has 42 points a frame" in cli("predict", model.run.path, tmp_path / "dataset-source/0.npy").err
+    (tmp_path / "own.toml").write_text('[[part]]\nname = "arm"\npoints = ["elbow", "wrist"]')
+    row = {"id": "a", "gloss": "B", "split": "test", "pose": clip[:, :2]}
+    dataset = make_dataset([row], layout=tmp_path / "own.toml")
+    assert "(2 points) lacks points that layout 'isharah86'" in cli("evaluate", model.run.path, dataset.path).err
+    assert "0.npy: it has 2 points a frame" in cli("predict", model.run.path, tmp_path / "dataset-source/0.npy").err
 
 
 def test_an_overlong_clip_is_refused(model, clip):

@@ -20,6 +20,7 @@ import httpx
 import numpy as np
 import pytest
 import uvicorn
+from keypoint_forms import FORMS, save_npz
 from serving import camera_file, open_page
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -69,6 +70,23 @@ def client(model):
 @pytest.fixture(scope="module")
 def clip(signers):
     return signers.perform(SENTENCE, "s7")
+
+
+@pytest.mark.parametrize("form", ["flat 258", "npz", "long Parquet", "one file a frame", "OpenPose, two people"])
+def test_other_tools_keypoints_are_known_by_content(client, model, clip, form, tmp_path):
+    path = FORMS[form][1](tmp_path / "a", clip)
+    upload = Path(shutil.make_archive(path, "zip", path)) if path.is_dir() else path
+    answer = client.post("/predict", files={"file": upload.read_bytes()}).json()
+    assert [each["gloss"] for each in answer["glosses"]] == model.predict(path).glosses != []
+
+
+def test_an_upload_may_unpack_to_no_more_than_the_limit(client, tmp_path):
+    packed = save_npz(tmp_path / "a.npz", keypoints=np.zeros((3_000, 86, 2)))
+    answer = client.post("/predict", files={"file": packed.read_bytes()})
+    assert (answer.status_code, answer.json()["detail"]) == (
+        422,
+        "The upload: it unpacks to more than the limit of 2 MB.",
+    )
 
 
 def test_predict_answers_as_the_python_api_does(client, model, clip):

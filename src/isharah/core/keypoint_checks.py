@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from isharah.core.errors import InputError
-from isharah.core.keypoints import SHOULDERS, Keypoints, Layout
+from isharah.core.keypoints import SHOULDERS, Keypoints, Layout, as_complex
 
 _LARGEST, _SMALLEST = 1e9, 1e-4  # of a clip's largest coordinate; beyond these, float32 features lose their meaning
 _LEAST_FRAMES = 3  # that must show wrong axes, so that a tracker's slip doesn't count
@@ -28,8 +28,8 @@ def placeholders(keypoints: Any, layout: Layout) -> Iterator[tuple[slice, Any]]:
 def without_placeholders(keypoints: Keypoints, layout: Layout) -> Keypoints:
     """A copy with NaN in their place, or the same array if it has none."""
     x = keypoints[..., 0]
-    ends = [(x[:, place.start], x[:, place.stop - 1]) for place in layout.slices if place.stop - place.start > 1]
-    if not (x == -1).any() and not any((first == last).any() for first, last in ends):  # a quick look settles most
+    firsts, lasts = layout.part_ends
+    if not (x == -1).any() and not (x.take(firsts, 1) == x.take(lasts, 1)).any():  # a quick look settles most
         return keypoints
     missing = np.concatenate([marked for _, marked in placeholders(keypoints, layout)], 1)
     return np.where(missing[..., None], np.float32(np.nan), keypoints) if missing.any() else keypoints
@@ -37,9 +37,25 @@ def without_placeholders(keypoints: Keypoints, layout: Layout) -> Keypoints:
 
 def check_keypoints(keypoints: Keypoints, layout: Layout) -> None:
     """Raise the first of their `faults`. Placeholders must be NaN already."""
-    for cause, holds in faults(keypoints, layout, len(keypoints) // _SAMPLED_FRAMES + 1):
+    step = len(keypoints) // _SAMPLED_FRAMES + 1
+    if _is_plainly_sound(keypoints, layout, step):
+        return
+    for cause, holds in faults(keypoints, layout, step):
         if holds:
             raise InputError(cause)
+
+
+def _is_plainly_sound(keypoints: Keypoints, layout: Layout, step: int) -> bool:
+    """A quick look that settles most clips: level shoulders under the head rule out both faults of the axes."""
+    if not _SMALLEST < np.fmax.reduce(abs(keypoints), None, initial=0) <= _LARGEST:
+        return False
+    shoulders = layout.indices("body", SHOULDERS)
+    if len(shoulders) < 2 or not layout.head:
+        return len(shoulders) < 2
+    left, right, head = as_complex(keypoints[::step].take([*shoulders, layout.head[0]], 1)).T
+    across = left - right
+    doubtful = (abs(across.imag) > abs(across.real)) | ~(head.imag <= left.imag)
+    return bool(np.count_nonzero(doubtful) < _LEAST_FRAMES)
 
 
 def faults(keypoints: Any, layout: Layout, step: int = 1) -> Iterator[tuple[str, Any]]:

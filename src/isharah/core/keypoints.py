@@ -15,6 +15,7 @@ Keypoints = NDArray[np.float32]  # [frames, points, 2]: x to the right, y down, 
 SHOULDERS = ("left_shoulder", "right_shoulder")  # of the part "body"
 UNORDERED_HANDS = ("hand_1", "hand_2")  # either may be the right one, in any frame
 HAND_PARTS = ("right_hand", "left_hand", *UNORDERED_HANDS)
+_ARMS = ("left_elbow", "right_elbow", "left_wrist", "right_wrist")
 _HEAD = frozenset(("head", "nose", "eye", "ear", "mouth"))
 
 
@@ -72,6 +73,12 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         """Where each part is."""
         return [slice(*ends) for ends in pairwise(accumulate((len(part.points) for part in self.parts), initial=0))]
 
+    @cached_property
+    def part_ends(self) -> NDArray[np.intp]:
+        """[2, parts]: the first and the last point of each part that has several."""
+        ends = [(place.start, place.stop - 1) for place in self.slices if place.stop - place.start > 1]
+        return np.array(ends, np.intp).reshape(-1, 2).T.copy()
+
     @property
     def edges(self) -> list[tuple[int, int]]:
         index = self._index()
@@ -122,26 +129,25 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
                 parts = parts | {slot: parts[hand] for slot, hand in zip(slots, source.hands, strict=False)}
         return [parts.get(part, {}).get(point) for part, point in self.points]
 
-    def loss_from(self, source: "Layout") -> str | None:
-        """What `source` lacks of this layout that a model will miss, as in "no shoulders"."""
+    def losses_from(self, source: "Layout") -> list[str]:
+        """Which of this layout's points `source` lacks, of those whose loss costs a model much of its accuracy."""
         if source is self or source.points == self.points:
-            return None
-        lacking = {at for at, place in enumerate(self.places_in(source)) if place is None}
-        if any(lacking.intersection(self.indices(hand)) for hand in self.hands):
-            return "only part of the hands"
-        if lacking.intersection(self.indices("body", SHOULDERS)):
-            return "no shoulders"
-        return (
-            f"no {some(('.'.join(self.points[at]) for at in own), 3)}"
-            if (own := sorted(lacking & {*self.extra}))
-            else None
-        )
+            return []
+        places = self.places_in(source)
+        groups = {
+            "points of the hands": [at for hand in self.hands for at in self.indices(hand)],
+            "shoulders": self.indices("body", SHOULDERS),
+            "arms": self.indices("body", _ARMS),
+            "the layout's own points": list(self.extra),
+        }
+        return [name for name, points in groups.items() if any(places[at] is None for at in points)]
 
     def hands_found(self, keypoints: Keypoints) -> NDArray[np.bool_]:
         """[frames, hands]: whether each of `hands` has any point."""
-        found = ~np.isnan(keypoints[..., 0])
-        columns = [found[:, self.indices(hand)].any(axis=1) for hand in self.hands]
-        return np.array(columns, dtype=bool).reshape(len(columns), len(keypoints)).T
+        missing = np.empty((len(keypoints), len(self.hands)), np.bool_)
+        for at, place in enumerate(self._hand_slices):
+            np.isnan(keypoints[:, place, 0]).all(axis=1, out=missing[:, at])
+        return ~missing
 
     def signing(self, keypoints: Keypoints) -> NDArray[np.bool_]:
         """[frames]: whether a hand is found, or any point at all if the layout has no hands."""
@@ -168,6 +174,11 @@ class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         ordered = keypoints.copy()
         ordered[:, slots] = np.where(swap[:, None, None, None], hands[:, ::-1], hands)
         return ordered
+
+    @cached_property
+    def _hand_slices(self) -> list[slice]:
+        places = {part.name: place for part, place in zip(self.parts, self.slices, strict=True)}
+        return [places[hand] for hand in self.hands]
 
     @cached_property
     def _by_part(self) -> dict[str, dict[str, int]]:

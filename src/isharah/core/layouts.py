@@ -149,12 +149,13 @@ def layout_of(keypoints: Keypoints, expected: Layout | None = None) -> Layout:
 
 
 def _has_face_first(keypoints: Keypoints) -> bool:
-    """Whether 543 points are in Kaggle's order: its face is found whole or not at all, and fits between its shoulders.
+    """Whether 543 points are in Kaggle's order, in which any face fits between the shoulders.
 
     In MediaPipe's order, those places hold the body with most of the face, and a point of the face with a wrist.
     """
     x = keypoints[..., 0]
-    face, shoulders = x[:, KAGGLE543.slices[0]], x[:, KAGGLE543.indices("body", SHOULDERS)]
-    width = np.ptp(shoulders, axis=1)
-    fits = (np.ptp(face, axis=1) < 0.8 * width) | np.isnan(face).all(axis=1)
+    face, width = x[:, KAGGLE543.slices[0]], np.ptp(x[:, KAGGLE543.indices("body", SHOULDERS)], axis=1)
+    is_narrow = np.fmax.reduce(face, axis=1) - np.fmin.reduce(face, axis=1) < 0.8 * width
+    is_just_bodiless = np.isnan(x[:, HOLISTIC.slices[0]]).all(axis=1)
+    fits = (is_narrow & ~is_just_bodiless) | np.isnan(face).all(axis=1)
     return bool(2 * fits[width > 0].sum() > (width > 0).sum())

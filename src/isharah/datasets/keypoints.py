@@ -45,11 +45,10 @@ def digest_of(keypoints: Keypoints) -> str:
 def describe(
     keypoints: Keypoints, layout: Layout, fps: float | None, first: int = 0, cut_from: Extent | None = None
 ) -> Entry:
-    found = layout.hands_found(keypoints)
-    hands = tuple(found.mean(axis=0).tolist())
-    return Entry(
-        first, len(keypoints), fps, digest_of(keypoints), hands, float(layout.signing(keypoints).mean()), cut_from
-    )
+    frames, found = len(keypoints), layout.hands_found(keypoints)
+    hands = tuple(int(np.count_nonzero(hand)) / frames for hand in found.T)
+    signing = found.any(axis=1) if hands else layout.signing(keypoints)
+    return Entry(first, frames, fps, digest_of(keypoints), hands, int(np.count_nonzero(signing)) / frames, cut_from)
 
 
 class KeypointStore(Mapping[str, Entry]):
@@ -104,7 +103,7 @@ class KeypointStore(Mapping[str, Entry]):
         entries, written = {}, 0
         with atomic(self.folder / f"shard-{uuid.uuid4().hex[:16]}") as draft:
             draft.mkdir()
-            with (draft / _POINTS).open("wb") as file:
+            with (draft / _POINTS).open("wb", buffering=1 << 20) as file:
                 for sample_id, poses in chain([head], remaining):
                     keypoints = np.ascontiguousarray(poses.keypoints, "<f4")
                     entries[sample_id] = describe(keypoints, layout, poses.fps, written, poses.cut_from)

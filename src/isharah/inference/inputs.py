@@ -88,9 +88,12 @@ class KeypointInputs(Inputs[Keypoints]):
         named = poses.named(self.layout)
         keypoints = named.as_layout(self.layout)
         assert named.layout is not None
-        if (loss := self.layout.loss_from(named.layout)) and loss not in self._losses:
-            self._losses.add(loss)
-            log.warning(f"The keypoints have {loss}, unlike those that the model learnt from, so expect more errors.")
+        losses = self.layout.losses_from(named.layout)
+        if new := [loss for loss in losses if loss not in self._losses]:
+            self._losses.update(new)
+            log.warning(f"The keypoints lack {' and '.join(new)}, which the model reads, so expect more errors.")
+        if "shoulders" in losses or "arms" in losses:  # training hides whole bodies, so none reads better than half
+            keypoints[:, self.layout.indices("body")] = np.nan
         return keypoints
 
     def read(self, path: Path) -> Poses:

@@ -87,16 +87,16 @@ class _OneLayout:
         keypoints = named.as_layout(layout)
         if named.layout is not self._last:
             self._last = named.layout
-            if loss := layout.loss_from(named.layout):
-                self._warn(origin, f"{loss}, which the layout {layout} has")
+            if losses := layout.losses_from(named.layout):
+                self._warn(origin, f"lacks {' and '.join(losses)}, which the layout {layout} has")
             elif not self._is_chosen and len(_layout_of(named, origin)) > len(layout):
-                self._warn(origin, f"more points than the first clip, whose layout {layout} is kept; --layout chooses")
+                self._warn(origin, f"has points that the first clip's layout {layout} drops; --layout chooses")
         return Poses(keypoints, layout)
 
     def _warn(self, origin: Path, fault: str) -> None:
         if fault not in self._warned:
             self._warned.add(fault)
-            log.warning(f"{origin} has {fault}.")
+            log.warning(f"{origin} {fault}.")
 
 
 def _index_pickles(source: Source, paths: Sequence[Path]) -> dict[str, tuple[KeypointPickle, str]]:
