@@ -24,6 +24,7 @@ from isharah.studio.server import create_app
 from isharah.web.hosting import LOOPBACK, listen
 
 LABELS = ["I GO HOME", "YOU GO SHOP", "I SEE SHOP", "YOU SEE HOME"]
+PATIENCE = 60_000  # milliseconds that a browser test waits for anything
 _SEEDS = itertools.count()
 
 
@@ -197,7 +198,7 @@ def chromium():
     def launch(*arguments):
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         with playwright.sync_playwright() as driver:
-            playwright.expect.set_options(timeout=60_000)
+            playwright.expect.set_options(timeout=PATIENCE)
             yield driver.chromium.launch(executable_path=program, args=[*quiet, *arguments])
 
     return launch
@@ -221,7 +222,7 @@ class Visitor:
             beside.page.context if beside else browser.new_context(viewport=size, locale=locale, permissions=["camera"])
         )
         self.page = context.new_page()
-        self.page.set_default_timeout(60_000)
+        self.page.set_default_timeout(PATIENCE)
         self.page.add_init_script(f"{SLOW_DEVICE}; {script}")
         if clock:
             self.page.clock.install()

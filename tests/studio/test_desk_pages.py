@@ -2,7 +2,13 @@
 
 import re
 
+import numpy as np
 import pytest
+
+import isharah
+from isharah.core.records import Video
+from isharah.media.video import read_frames
+from isharah.studio.release.build import release
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -127,3 +133,52 @@ def test_colleagues_get_different_items_for_as_long_as_their_pages_are_open(busy
     with lead.page.expect_response(re.compile("/api/holds")):
         lead.click("Progress")
     assert [each["id"] for each in busy["expert"].get("/api/cuts").json()["next"]] == [second]
+
+
+def test_an_edit_of_a_cut_does_what_was_meant_to_the_frame(busy, enter, encode, tmp_path):
+    def numbered(count):
+        """Each frame's grey level is eight times its number, modulo 32."""
+        return encode(
+            tmp_path / "n.mp4", [np.full((32, 32, 3), 8 * (at % 32), np.uint8) for at in range(count)], fps=15
+        )
+
+    busy.video = numbered
+    recording = busy.record("two", "batch", [1, 2, 3, 4])
+    before = spans(busy, recording)
+    busy.corpus.update("clips", before[2]["id"], sentence=None)
+    busy.corpus.update("clips", before[3]["id"], sentence=3)
+    lead = enter("lead", f"cuts?id={recording}")
+    first, last = int(15 * before[1]["start"]) - 3, int(15 * before[1]["end"]) + 2  # both in rests
+    for frame, key, selected in ((first + 0.4, "i", 0), (last + 0.2, "o", 2)):
+        pick(lead, selected)
+        seek(lead, frame / 15)
+        lead.press(key)
+    pick(lead, 0)
+    shown(lead, "select").select_option("2")
+    lead.press("r")
+    expect(shown(lead, ".segment")).to_have_text(["s2", "s3", "×", "s4"])
+    lead.press("Enter")
+    lead.sees("Last decision")
+    after = spans(busy, recording)
+    assert [(each["start"], each["end"]) for each in after[::2]] == [
+        (each["start"], each["end"]) for each in before[::2]
+    ]
+
+    busy.decide(after[1]["id"])
+    release(busy.corpus, tmp_path / "out", "research", unapproved=True)
+    dataset = isharah.load_dataset(tmp_path / "out")
+    greys = [round(each.pixels.mean() / 8) for each in read_frames(Video(str(tmp_path / "out/videos/02_0003.mp4")))]
+    assert greys == [at % 32 for at in range(first, last + 1)]
+    assert dataset.keypoints["02_0003"].frames == len(greys)
+
+
+def test_tab_keeps_a_complete_gloss_and_a_relabelled_take_loses_its_old_ones(busy, enter):
+    busy.annotate("sentences/2", "امس امس ام")
+    busy.decide(1, "separate"), busy.annotate("clips/1", "OLD GLOSSES")
+    busy.confirm(5, lambda cut: [cut[0] | {"sentence": 4}]), busy.decide(1, "separate")
+    expert = enter("expert", "annotate?of=clips")
+    expect(field := expert.page.get_by_role("combobox", name="Glosses")).to_have_value("YOU SEE HOME")
+    field.fill("ام")
+    expect(expert.page.get_by_role("option", name="امس")).to_be_visible()
+    expert.press("Tab")
+    expect(field).to_have_value("ام ")

@@ -132,6 +132,8 @@ def status(folder: Folder, json: Json = False) -> None:
         f"{counted(now['sentences'], 'sentence')}: {now['references']:,} with a reference, "
         f"{now['approved']:,} approved."
     )
+    if separate := now["stages"]["separate"]:
+        print(f"{counted(separate, 'take')} annotated separately: {now['separate_approved']:,} approved.")
     print(
         f"{counted(now['signers'], 'signer')}, {counted(now['recordings'], 'recording')}, "
         f"{counted(now['clips'], 'clip')}."

@@ -35,6 +35,9 @@ def current_batch(corpus: Corpus, person: Row) -> Row:
         "sentences": [each | {"sent": each["id"] in sent, "retake": retakes.get(each["id"])} for each in sentences],
         "sent": len(askable) - len(due),
         "total": len(askable),
+        "checking": corpus.value(
+            "SELECT count(*) FROM recordings WHERE person = ? AND stage = 'waiting'", person["id"]
+        ),
     }
 
 

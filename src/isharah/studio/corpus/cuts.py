@@ -23,6 +23,7 @@ from isharah.studio.corpus.store import Corpus, Row
 SHORTEST = 0.1  # seconds
 _ROUNDING = 0.002  # seconds; LosslessCut keeps milliseconds
 _UNCHECKED = dict.fromkeys(("doubt", "reading", "checked_by"))
+_UNANNOTATED = {"gloss": "", "translation": "", "note": "", "author": None}
 
 
 class Segment(msgspec.Struct, frozen=True):
@@ -73,7 +74,8 @@ def confirm(corpus: Corpus, person: Row, recording_id: int, cut: Cut) -> int:
             stage = "signing" if segment.sentence else "unused"
             if not _same(clip, segment):
                 change.as_seen("clips", clip["id"], cut.seen.get(clip["id"], 0))
-                place = {"start": segment.start, "end": segment.end, "sentence": segment.sentence}
+                place: Row = {"start": segment.start, "end": segment.end, "sentence": segment.sentence}
+                place |= {} if clip["sentence"] == segment.sentence else _UNANNOTATED
                 change.set("clips", clip, **place, **_UNCHECKED, stage=stage, flag="", reason=None, approver=None)
             elif clip["stage"] in ("cut", "removed"):
                 change.set("clips", clip, stage=stage)

@@ -13,7 +13,7 @@ from isharah.studio.corpus.uses import AUDIENCES, REFERENCED
 def status(corpus: Corpus) -> Row:
     """`recordings` are signers' videos, without the references. `clips` are the takes found in them."""
     clips: dict[int, Counter[str]] = defaultdict(Counter)
-    for each in corpus.rows("SELECT signer, stage, count(sentence) AS n FROM clips GROUP BY signer, stage"):
+    for each in corpus.rows("SELECT signer, stage, count(*) AS n FROM counted_clips GROUP BY signer, stage"):
         clips[each["signer"]][each["stage"]] = each["n"]
     recordings: dict[int, Counter[str]] = defaultdict(Counter)
     for each in corpus.rows("SELECT person, stage, count(*) AS n FROM recordings GROUP BY person, stage"):
@@ -38,6 +38,7 @@ def status(corpus: Corpus) -> Row:
             FROM sentences WHERE NOT retired"""
     )[0]
     return sentences | {
+        "separate_approved": corpus.value("SELECT count(approver) FROM counted_clips WHERE stage = 'separate'"),
         "signers": len(signers),
         "recordings": sum(signer["recordings"] for signer in signers),
         "clips": sum(stages.values()),

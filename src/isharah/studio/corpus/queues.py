@@ -15,9 +15,9 @@ _LOOK_AHEAD = 200  # rows; more than a team holds at once
 _UNAPPROVED = "approver IS NULL AND (gloss = '' OR author IS NOT ?)"
 _QUEUES = {
     "cuts": ("recordings WHERE stage = 'cut' AND ?", "doubt DESC, id"),
-    "signing": ("clips WHERE stage = 'signing' AND ?", "priority DESC, id"),
+    "signing": ("counted_clips WHERE stage = 'signing' AND ?", "priority DESC, id"),
     "sentences": (f"sentences WHERE reference IS NOT NULL AND NOT retired AND {_UNAPPROVED}", "id"),
-    "clips": (f"clips WHERE stage = 'separate' AND {_UNAPPROVED}", "id"),
+    "clips": (f"counted_clips WHERE stage = 'separate' AND {_UNAPPROVED}", "id"),
 }
 _SISTERS = {"sentences": "clips", "clips": "sentences"}
 

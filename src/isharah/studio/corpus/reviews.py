@@ -47,12 +47,12 @@ def decide(corpus: Corpus, person: Row, clip_id: int, decision: Decision) -> int
 
 def clips_of(corpus: Corpus, signer: int, stage: str, offset: int = 0) -> Row:
     """One page of a signer's clips in a stage, to go back to."""
-    page = f"""SELECT c.id, recording, code, text, end - start AS seconds, doubt, warnings, reason
-               FROM clips c JOIN sentences s ON s.id = sentence
+    page = f"""SELECT c.id, recording, code, text, reference, start, end, doubt, warnings, reason
+               FROM counted_clips c JOIN sentences s ON s.id = sentence
                WHERE signer = ? AND stage = ? ORDER BY sentence LIMIT {PAGE} OFFSET ?"""
     return {
         "signer": corpus.get("people", signer)["code"],
-        "total": corpus.value("SELECT count(sentence) FROM clips WHERE signer = ? AND stage = ?", signer, stage),
+        "total": corpus.value("SELECT count(*) FROM counted_clips WHERE signer = ? AND stage = ?", signer, stage),
         "rows": corpus.rows(page, signer, stage, offset),
     }
 

@@ -1,5 +1,6 @@
 """The sentences to be signed, and the reference video of each."""
 
+import json
 import re
 import unicodedata
 from pathlib import Path
@@ -82,11 +83,13 @@ def search(corpus: Corpus, words: str = "", show: str = "all", offset: int = 0, 
                       duplicate_of, retired, approver IS NOT NULL AS approved
                FROM sentences {where} ORDER BY id LIMIT {PAGE} OFFSET ?"""
     rows = corpus.rows(page, *spellings, offset)
-    sent = corpus.rows("SELECT sentences FROM recordings WHERE stage = 'waiting' AND kind = 'reference'")
-    waiting = {each["sentences"] for each in sent}
+    latest = "SELECT sentences, stage, max(id) FROM recordings WHERE kind = 'reference' GROUP BY sentences"
+    stages = {json.loads(each["sentences"])[0]: each["stage"] for each in corpus.rows(latest)}
+    for row in rows:
+        row |= {"waiting": stages.get(row["id"]) == "waiting", "damaged": stages.get(row["id"]) == "failed"}
     return {
         "total": corpus.value(f"SELECT count(*) FROM sentences {where}", *spellings),
-        "rows": [row | {"waiting": f"[{row['id']}]" in waiting} for row in rows],
+        "rows": rows,
     }
 
 

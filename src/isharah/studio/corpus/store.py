@@ -58,7 +58,8 @@ class Corpus:
         with atomic(path / DATABASE) as draft, closing(sqlite3.connect(draft, isolation_level=None)) as db:
             _migrate(db, path)
             settings = (secrets.token_hex(6), title, language, batch_size, UPLOAD_LIMIT, url)
-            db.execute("INSERT INTO settings VALUES (?, ?, ?, ?, ?, NULL, ?)", settings)
+            columns = "key, name, language, batch_size, upload_limit, local_url"
+            db.execute(f"INSERT INTO settings ({columns}) VALUES (?, ?, ?, ?, ?, ?)", settings)
             db.execute("INSERT INTO terms (texts) VALUES (?)", [json.dumps(texts)])
         return cls(path)
 

@@ -196,11 +196,16 @@ function suggestions(input) {
   input.setAttribute("aria-controls", list.id);
   input.oninput = () => {
     const start = typed().toLowerCase();
-    draw(start ? lexicon.filter(({ gloss }) => gloss.toLowerCase().startsWith(start)).slice(0, 6) : []);
+    const isAtItsEnd = start && !input.value.charAt(caret()).trim();
+    const matches = isAtItsEnd ? lexicon.filter(({ gloss }) => gloss.toLowerCase().startsWith(start)) : [];
+    /** @param {LexiconEntry} entry A gloss that is complete as it is comes first, so that Tab keeps it. */
+    const fit = ({ gloss }) => Number(gloss === typed()) + Number(gloss.length === start.length);
+    draw(matches.sort((a, b) => fit(b) - fit(a)).slice(0, 6));
   };
-  input.onblur = () => draw([]);
+  input.onblur = input.onclick = () => draw([]);
   input.onkeydown = (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key)) draw([]); // the caret leaves the word
     if (!found.length) return;
     if (step) {
       event.preventDefault();

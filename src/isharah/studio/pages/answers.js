@@ -70,7 +70,7 @@
  * @property {{ reason: Reason, note: string } | null} retake
  */
 
-/** @typedef {{ sentences: BatchSentence[], sent: number, total: number }} Batch */
+/** @typedef {{ sentences: BatchSentence[], sent: number, total: number, checking: number }} Batch */
 
 /**
  * @typedef {object} Upload
@@ -116,6 +116,7 @@
  * @property {string} [flag] why it needs a look: reasons in English, between semicolons
  * @property {Stage | "unused"} [stage]
  * @property {number} [version]
+ * @property {boolean} [displaced] whether it is unused only because the editor gave its sentence to another
  */
 
 /**
@@ -183,7 +184,9 @@
  * @property {number} recording
  * @property {string} code
  * @property {string} text
- * @property {number} seconds
+ * @property {number | null} reference
+ * @property {number} start
+ * @property {number} end
  * @property {number | null} doubt
  * @property {string} warnings
  * @property {Reason | null} reason
@@ -198,6 +201,7 @@
  * @property {string} gloss
  * @property {number | null} reference
  * @property {boolean} waiting whether a reference is being prepared
+ * @property {boolean} damaged whether the last one that was sent could not be
  * @property {string | null} duplicate_of
  * @property {Bit} retired
  * @property {Bit} approved
@@ -210,7 +214,8 @@
  * @typedef {object} Progress
  * @property {number} sentences
  * @property {number} references
- * @property {number} approved
+ * @property {number} approved sentences
+ * @property {number} separate_approved takes
  * @property {number} signers
  * @property {number} clips
  * @property {number} waiting recordings that are being prepared

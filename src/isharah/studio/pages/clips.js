@@ -4,7 +4,8 @@ import { h } from "/static/dom.js";
 import { number, t } from "/static/i18n.js";
 import { get, may } from "./api.js";
 import { label } from "./labels.js";
-import { chip, heading, link, pager, table, warnings } from "./ui.js";
+import { players } from "./players.js";
+import { button, chip, dialog, heading, link, pager, table, warnings } from "./ui.js";
 import { namesIn, REASONS, STAGES } from "./words.js";
 
 /** @import { ClipRow } from "./answers.js" */
@@ -18,10 +19,11 @@ export default async function clips({ params }) {
   const row = (clip) => [
     h("bdi", clip.code),
     label(clip.text, "bdi"),
-    number(clip.seconds, { maximumFractionDigits: 1 }),
+    number(clip.end - clip.start, { maximumFractionDigits: 1 }),
     clip.doubt !== null && number(clip.doubt, { style: "percent" }),
     [clip.reason && chip(REASONS[clip.reason].text, ".bad"), warnings(clip.warnings)],
     [
+      button(t("Watch"), () => compare(clip), { look: ".small", picture: "play" }),
       may("review") &&
         link(
           t("Open"),
@@ -39,4 +41,11 @@ export default async function clips({ params }) {
     table([t("Id"), t("Sentence"), t("Seconds"), t("Doubt"), t("Warnings"), ""], rows.map(row)),
     pager(Number(params.get("offset")), total, go),
   );
+}
+
+/** @param {ClipRow} clip */
+function compare(clip) {
+  const pair = players({ ...clip, label: t("Take") }, { recording: clip.reference, label: t("Reference") });
+  dialog(label(clip.text, "span"), pair);
+  pair.play();
 }

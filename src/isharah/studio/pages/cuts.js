@@ -7,6 +7,7 @@ import { desk, overruled } from "./desk.js";
 import { history } from "./history.js";
 import { label } from "./labels.js";
 import { mergeSegments, rebased } from "./merging.js";
+import { NUDGE } from "./players.js";
 import { settle } from "./presses.js";
 import { Segments } from "./segments.js";
 import { clock, timeline } from "./timeline.js";
@@ -57,7 +58,7 @@ function editor(cut, submit, unsent, firstClip) {
     segments.selected;
   /** @param {Segment} [segment] */
   const sentenceOf = (segment) => cut.sentences.find(({ id }) => id === segment?.sentence);
-  const player = video(cut.id, { currentTime: segments.selected?.start ?? 0 }),
+  const player = video(cut.id, { currentTime: (segments.selected?.start ?? 0) + NUDGE }),
     reference = video(null, { loop: true, autoplay: true });
   const time = h("span", { dir: "ltr" }),
     about = h(".stack"),
@@ -129,6 +130,8 @@ function editor(cut, submit, unsent, firstClip) {
       if (selected) editCut((now) => change(selected, now))();
     };
   }
+  /** @type {(edge: "start" | "end", time: number) => unknown} */
+  const place = (edge, time) => segments.place(edge, time) || toast(".warn", t("No segment can start or end here."));
   /** Arrow keys pass through other sentences on the way, whose segments must keep their labels. */
   function relabel() {
     const sentence = Number(labels.value) || null;
@@ -163,12 +166,12 @@ function editor(cut, submit, unsent, firstClip) {
   /** @type {Handlers["move"]} */
   function move(segment, edge, to) {
     segments.move(segment, edge, to);
-    player.currentTime = segment[edge];
+    player.currentTime = segment[edge] + (edge === "start" ? NUDGE : -NUDGE);
     edited();
   }
   /** @param {Segment} [segment] */
   function play(segment) {
-    if (segment) seek(segment.start);
+    if (segment) seek(segment.start + NUDGE);
     select(segment);
     stopAt = segment?.end ?? Infinity;
     player.play().catch(() => {});
@@ -217,7 +220,8 @@ function editor(cut, submit, unsent, firstClip) {
   /** @type {(direction: number) => (event: MouseEvent) => void} */
   const nudge = (direction) => (event) => {
     player.pause();
-    player.currentTime += direction * (event.shiftKey ? 1 : 1 / cut.fps);
+    const frame = Math.floor(player.currentTime * cut.fps) + direction * (event.shiftKey ? Math.round(cut.fps) : 1);
+    player.currentTime = (frame + 0.5) / cut.fps; // at its very start, rounding could show the one before
   };
   /**
    * For an edit that brings another segment within reach of a second press.
@@ -286,8 +290,8 @@ function editor(cut, submit, unsent, firstClip) {
       [t("Zoom out"), "Minus", () => line.zoom(1 / 1.5)],
     ),
     tools(
-      [t("Start here"), "KeyI", edit((segment, now) => segments.move(segment, "start", now))],
-      [t("End here"), "KeyO", edit((segment, now) => segments.move(segment, "end", now))],
+      [t("Start here"), "KeyI", editCut((now) => place("start", now))],
+      [t("End here"), "KeyO", editCut((now) => place("end", Math.min(cut.duration, now + 2 * NUDGE)))],
       [t("Split"), "KeyS", edit((_, now) => segments.split(now))],
       [t("Merge with next"), "KeyM", once(edit((segment) => segments.merge(segment)))],
       [t("New segment"), "KeyN", editCut((now) => segments.add(now))],

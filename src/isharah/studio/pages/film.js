@@ -7,7 +7,7 @@ import { icon } from "./icons.js";
 import { label } from "./labels.js";
 import { send } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
-import { button, empty, fileButton, heading, watch } from "./ui.js";
+import { button, fileButton, heading, watch } from "./ui.js";
 
 /** @import { BatchSentence } from "./answers.js" */
 /** @import { IconName } from "./icons.js" */
@@ -21,7 +21,7 @@ const STEPS = [
 
 export default async function film() {
   const due = stillDue(await get("batch"));
-  if (!due.length) return h(".narrow", empty("check", t("All done for now. Thank you!")));
+  if (!due.length) location.hash = "#/home";
   /** @param {File} file */
   const upload = async (file) => {
     const sending = send(

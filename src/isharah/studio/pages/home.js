@@ -5,7 +5,7 @@ import { t } from "/static/i18n.js";
 import { get, me } from "./api.js";
 import { icon } from "./icons.js";
 import { label } from "./labels.js";
-import { receipts } from "./outbox.js";
+import { receipts, waiting } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
 import { button, chip, empty, live, poll, warnings, watch, when } from "./ui.js";
 
@@ -18,22 +18,31 @@ export default async function home({ signal }) {
   const page = h(".stack.narrow");
   const load = async () => {
     const [batch, sent] = await Promise.all([get("batch"), get("receipts")]);
-    return { batch, sent, due: stillDue(batch) };
+    return { batch, sent, due: stillDue(batch), unsent: waiting.length };
   };
-  const update = live(page, load, ({ batch, sent, due }) => [
+  const update = live(page, load, ({ batch, sent, due, unsent }) => [
     h("h1", me.name ? t("Hello, {name}", { name: me.name }) : t("Hello")),
-    due.length
-      ? toDo(batch, due)
-      : empty(
-          "check",
-          batch.total ? t("All done for now. Thank you!") : t("There is nothing to record yet. Come back soon."),
-        ),
+    due.length ? toDo(batch, due) : nothingDue(batch, unsent),
     sent.length > 0 && [h("h2", t("Receipts")), h("ul.card.list", sent.map(receipt))],
   ]);
   await update();
   poll(signal, update);
   receipts.addEventListener("change", update, { signal });
   return page;
+}
+
+/**
+ * Done means received and usable.
+ * @param {Batch} batch
+ * @param {number} unsent videos
+ */
+function nothingDue({ total, checking }, unsent) {
+  if (unsent) return empty("upload", t("Your videos are not sent yet. Keep this page open."));
+  if (checking) return empty("clock", t("Your videos have arrived, and are being checked."));
+  return empty(
+    "check",
+    total ? t("All done for now. Thank you!") : t("There is nothing to record yet. Come back soon."),
+  );
 }
 
 /**
@@ -46,8 +55,8 @@ function toDo(batch, due) {
   /** @param {BatchSentence} each */
   const dot = (each) =>
     h(
-      `li${due.includes(each) ? (each.retake ? ".warn" : "") : ".good"}`,
-      !due.includes(each) ? icon("check") : each.retake && icon("redo"),
+      `li${due.includes(each) ? (each.retake ? ".warn" : "") : each.sent ? ".good" : ".info"}`,
+      !due.includes(each) ? icon(each.sent ? "check" : "upload") : each.retake && icon("redo"),
     );
   const retakes = due.filter((each) => each.retake);
   return [
@@ -82,7 +91,9 @@ function receipt(each) {
   const state =
     each.stage === "failed"
       ? chip(t("Damaged. Please record it again"), ".bad", "cross")
-      : chip(t("Received"), ".good", "check");
+      : each.stage === "waiting"
+        ? chip(t("Being checked"), ".info", "clock")
+        : chip(t("Received"), ".good", "check");
   const title = t("Receipt {number}", { number: each.id });
   const play = button(null, () => watch(title, each.id), {
     picture: "play",

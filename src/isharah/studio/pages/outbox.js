@@ -86,7 +86,7 @@ async function drain() {
         ".good",
         sent.repeat
           ? t("We already have this video. Receipt {number}.", { number: receipt })
-          : t("Received. Receipt {number}.", { number: receipt }),
+          : t("Sent, and now being checked. Receipt {number}.", { number: receipt }),
       );
     } catch (error) {
       if (error instanceof Refusal && !HOPELESS.includes(error.status)) {

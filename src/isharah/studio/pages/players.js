@@ -3,6 +3,8 @@ import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { button, empty, video } from "./ui.js";
 
+// Seconds. A clip has each frame that shows from this long after its start to this long before its end.
+export const NUDGE = 0.001;
 const SPEEDS = [1, 0.5, 0.25];
 let speed = 1; // kept from one clip to the next
 
@@ -12,7 +14,7 @@ let speed = 1; // kept from one clip to the next
  */
 export function players(...sources) {
   const segments = sources.map(({ recording, start = 0, end = Infinity }) =>
-    recording ? { start, end, element: video(recording, { currentTime: start }) } : null,
+    recording ? { start: start + NUDGE, end, element: video(recording, { currentTime: start + NUDGE }) } : null,
   );
   const playing = segments.filter((each) => each !== null);
   /** @param {{ element: HTMLVideoElement, end: number }} segment */

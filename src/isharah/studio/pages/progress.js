@@ -23,7 +23,12 @@ export default async function progress({ signal }) {
       h(
         ".figures",
         figure(t("References"), now.references, now.sentences, "#/sentences"),
-        figure(t("Annotations approved"), now.approved, now.sentences, may("annotate") && "#/annotate"),
+        figure(
+          t("Annotations approved"),
+          now.approved + now.separate_approved,
+          now.sentences + now.stages.separate,
+          may("annotate") && "#/annotate",
+        ),
         figure(t("Cuts confirmed"), now.clips - now.stages.cut, now.clips, may("review") && "#/cuts"),
         figure(
           t("Signing reviewed"),

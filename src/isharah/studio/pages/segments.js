@@ -50,6 +50,32 @@ export class Segments {
     segment[edge] = Math.min(high, Math.max(low, time));
   }
 
+  /**
+   * Start or end a segment at `time`. It is the selected one if that can reach there, and otherwise the one at
+   * `time` or, in a rest, the one that starts after it or ended before it. A neighbour in the way is shortened.
+   * @param {"start" | "end"} edge
+   * @param {number} time
+   * @returns {boolean} whether there was such a segment
+   */
+  place(edge, time) {
+    const [way, far] = edge === "start" ? /** @type {const} */ ([1, "end"]) : /** @type {const} */ ([-1, "start"]);
+    /** @type {(from: number, to: number) => boolean} */
+    const hasRoom = (from, to) => way * (to - from) >= SHORTEST;
+    /** @param {Segment} [segment] */
+    const reaches = (segment) => {
+      const neighbour = segment && this.beside(segment, -way);
+      return segment && hasRoom(time, segment[far]) && (!neighbour || hasRoom(neighbour[edge], time));
+    };
+    const nearest = (way > 0 ? this.all : [...this.all].reverse()).find((each) => way * (each[far] - time) > 0);
+    const segment = [this.selected, nearest].find(reaches);
+    if (!segment) return false;
+    const neighbour = this.beside(segment, -way);
+    if (neighbour && way * (neighbour[far] - time) > 0) neighbour[far] = time;
+    segment[edge] = time;
+    this.selected = segment;
+    return true;
+  }
+
   /** @param {number} time */
   split(time) {
     const segment = this.at(time);
@@ -84,18 +110,22 @@ export class Segments {
    * @param {number | null} sentence
    */
   label(segment, sentence) {
-    for (const each of this.all) if (each.sentence === sentence) each.sentence = null;
-    Object.assign(segment, { sentence, flag: "" });
+    const holder = this.all.find((each) => sentence && each.sentence === sentence);
+    if (holder) Object.assign(holder, { sentence: null, displaced: true });
+    Object.assign(segment, { sentence, flag: "", displaced: false });
   }
 
   /**
    * Give the segments after this one the sentences after its own, which mends labels that slipped by one.
+   * Unused segments stay so, unless they only lost their label to another.
    * @param {Segment} segment
    */
   labelOnwards(segment) {
     const next = this.sentences.slice(this.sentences.findIndex(({ id }) => id === segment.sentence) + 1);
-    const later = this.all.slice(this.all.indexOf(segment) + 1);
-    if (segment.sentence) for (const [at, each] of later.entries()) this.label(each, next[at]?.id ?? null);
+    const later = this.all.slice(this.all.indexOf(segment) + 1).filter((each) => each.sentence || each.displaced);
+    if (!segment.sentence) return;
+    for (const [at, each] of later.entries())
+      if (each.sentence !== next[at]?.id) this.label(each, next[at]?.id ?? null);
   }
 
   /** @param {Segment[]} segments */

@@ -85,6 +85,7 @@ export default async function sentences({ signal }) {
   function row(each) {
     const marks = [
       each.duplicate_of && chip(t("Duplicate of {code}", { code: each.duplicate_of }), ".warn"),
+      each.damaged && chip(t("The reference that was sent is damaged. Record it again"), ".bad", "cross"),
       Boolean(each.retired) && chip(t("Set aside")),
     ];
     /** @type {[string, IconName, Tone]} */

@@ -55,7 +55,6 @@ async function route() {
   if (PAGES[name].needsConsent && !me.consented) name = "consent";
   for (const each of document.querySelectorAll("dialog")) each.close();
   for (const each of menu) each.ariaCurrent = each.hash === `#/${name}` ? "page" : null;
-  document.querySelector("nav [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
   /** @type {View} */
   const content = await Promise.resolve({ params: new URLSearchParams(query), signal })
     .then(modules[name].default)

@@ -23,7 +23,7 @@ from isharah.media.video import probe
 from isharah.media.writer import write_clip
 from isharah.reports.statistics import write_statistics
 from isharah.studio.corpus import copies
-from isharah.studio.corpus.cache import KEYPOINTS, poses_of
+from isharah.studio.corpus.cache import KEYPOINTS, PREVIEW, poses_of
 from isharah.studio.corpus.consent import consenting
 from isharah.studio.corpus.reviews import accepted_clips
 from isharah.studio.corpus.sentences import retired_sentences
@@ -31,6 +31,7 @@ from isharah.studio.corpus.store import Corpus, Row
 from isharah.studio.corpus.uses import AUDIENCES
 from isharah.studio.release.datasheet import datasheet
 from isharah.studio.release.files import digests_of, refuse_losing_work
+from isharah.studio.release.frames import on_frames
 from isharah.studio.release.isharah_layout import write_isharah_layout
 
 _HOLDS = (*CONTENTS, "videos", "isharah", "clips.csv", "statistics.html", "DATASHEET.md")
@@ -64,10 +65,11 @@ def release(
     if isharah and not all(len(name) == len("00_0000") for name in clips):
         raise InputError("Isharah's layout has room for 99 signers and 9,999 sentences.")
     for recording in {clip["recording"] for clip in clips.values()}:
-        if not (corpus.cache(recording) / KEYPOINTS).exists():
+        if not all((corpus.cache(recording) / name).exists() for name in (KEYPOINTS, PREVIEW)):
             from isharah.studio.background.prepare import prepare
 
             prepare(corpus, corpus.get("recordings", recording))
+    clips = {name: on_frames(corpus, clip) for name, clip in clips.items()}
 
     with copies.releasing(corpus, out, audience, signers) as release_id, atomic(out) as draft:
         dataset = _write_dataset(corpus, clips, draft, with_video=audience != "keypoints")
@@ -118,9 +120,7 @@ def _write_dataset(corpus: Corpus, clips: dict[str, Row], folder: Path, *, with_
         dataset = Dataset.create(folder, samples, corpus.settings["language"])
         if videos:
             Path(scratch, VIDEOS).rename(folder / VIDEOS)
-    dataset.keypoints.add(
-        (name, poses_of(corpus, clip["recording"], clip["start"], clip["end"])) for name, clip in clips.items()
-    )
+    dataset.keypoints.add((name, poses_of(corpus, clip["recording"], *clip["tracked"])) for name, clip in clips.items())
     dataset.add_protocols(_protocols(samples))
     return dataset
 
