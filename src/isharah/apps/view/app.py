@@ -11,6 +11,7 @@ import msgspec
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp
 
 from isharah.apps.serve.uploads import in_thread, private_path, remove_leftovers, unless_abandoned
@@ -49,6 +50,8 @@ def create_app(dataset: Dataset, model: "Model | None", token: str | None) -> AS
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         remove_leftovers()
+        for sample in samples[:1]:  # so that the first visitor doesn't wait for what loads on first use
+            await run_in_threadpool(clip, sample.id)
         if readings:
             readings.start()
         yield

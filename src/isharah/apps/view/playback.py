@@ -35,7 +35,7 @@ class Framing(NamedTuple):
 def clock_of(dataset: Dataset, sample: Sample) -> Clock | None:
     """That of the keypoints, or else of the video. None for a clip that is only labels."""
     frames, fps = dataset.length(sample)
-    fps = fps or (sample.video and sample.video.fps)
+    fps = fps or (sample.video.fps if sample.video else None)
     return Clock(frames, fps or USUAL_FPS, not fps) if frames else None
 
 

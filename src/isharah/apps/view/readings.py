@@ -49,7 +49,7 @@ class Readings:
 
     def unused(self, rows: Rows) -> Rows:
         """Those that have been read, and that neither trained the run nor chose its weights."""
-        return rows[~self._used[rows] & ~self.pending[rows]]
+        return np.compress(~self._used[rows] & ~self.pending[rows], rows)
 
     def worst_first(self, rows: Rows) -> Rows:
         """As in the error report: by errors, and then the shortest label. Clips without a score come last."""

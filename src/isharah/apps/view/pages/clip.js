@@ -23,7 +23,7 @@ export function createClip(clip, dataset, signal) {
   const player = clock && createPlayer(clip, clock, dataset, signal, { onTime: timeline.moveTo, onLength: show });
   if (player) timeline.element.prepend(player.slider);
   const untimed = h("p.note.untimed", t("The label is untimed: only the order of its glosses is known."));
-  const [chips, notes, labels] = [h(".row"), h(".notes"), h(".labels")];
+  const [chips, notes, labels, details] = [h(".row"), h(".notes"), h(".labels.pair"), h("dl")];
 
   function show() {
     const reading = timing ? timing.reading : clip.reading;
@@ -62,6 +62,7 @@ export function createClip(clip, dataset, signal) {
       notes,
       remarks.map((remark) => remark && h("p.note", remark)),
     );
+    fill(details, facts(clip));
     fill(chips, verdict({ reading, isPending: clip.isPending && !timing }, dataset));
   }
 
@@ -87,7 +88,7 @@ export function createClip(clip, dataset, signal) {
     untimed,
     labels,
     notes,
-    facts(clip),
+    details,
   ];
   return { chips, body, player, update };
 }
@@ -139,6 +140,5 @@ function facts({ signer, sentence, splits, clock, video, attributes }) {
     [t("Span"), span || null],
     ...attributes,
   ];
-  const pairs = known.map(([name, value]) => value && h("div", h("dt.note", h("bdi", name)), h("dd", h("bdi", value))));
-  return pairs.some(Boolean) && h("dl", pairs);
+  return known.map(([name, value]) => value && h("div", h("dt.note", h("bdi", name)), h("dd", h("bdi", value))));
 }

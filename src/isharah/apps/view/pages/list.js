@@ -25,16 +25,16 @@ export function createList(dataset) {
     const content = JSON.stringify([clips, page, pages, state().protocol, Boolean(progress?.pending)]);
     if (content === listed) return;
     listed = content;
-    const focused = links().findIndex((link) => link.matches(":focus"));
-    const isTurning = pager.contains(document.activeElement);
+    const hadFocus = element.contains(document.activeElement);
+    const focused = links().find((link) => link === document.activeElement)?.dataset.key;
     fill(rows, total ? clips.map((clip) => row(clip, dataset)) : !progress?.pending && nothing());
-    links()[focused]?.focus({ preventScroll: true });
+
     /** @type {(caption: string, to: number) => HTMLElement} */
     const turn = (caption, to) =>
       h("button.small", { disabled: to < 1 || to > pages, onclick: () => go({ page: String(to) }, true) }, caption);
     const place = h("span.note.grow", t("Page {page} of {pages}", { page, pages }));
     fill(pager, pages > 1 && [turn(t("Previous"), page - 1), place, turn(t("Next"), page + 1)]);
-    if (isTurning) links()[0]?.focus({ preventScroll: true });
+    if (hadFocus) (links().find((link) => link.dataset.key === focused) ?? links()[0])?.focus({ preventScroll: true });
   }
 
   const [status, bar] = [h("span.note.grow"), h("progress", { "aria-label": t("Reading the clips…") })];
@@ -90,18 +90,30 @@ function row(clip, dataset) {
   const label = glosses.length > 0 && glossLine(glosses, dataset.run?.writesText ? [] : reading?.missed, dir);
   const sentence = text && textLine(text);
   const unlabelled = h("span.note", t("No label"));
-  let lines = [h(".lines", label || sentence ? [label, sentence] : unlabelled)];
+  let lines = h(".lines", label || sentence ? [label, sentence] : unlabelled);
   if (reading && !reading.fault) {
     const [given, read] = dataset.run?.writesText
       ? [sentence || label, reading.text && textLine(reading.text)]
       : [label || sentence, reading.glosses.length > 0 && glossLine(reading.glosses, reading.mistaken, dir)];
-    lines = [captioned(t("Label"), given || unlabelled), captioned(t("Reading"), read || h("span.note", t("Nothing")))];
+    lines = h(
+      ".pair",
+      captioned(t("Label"), given || unlabelled),
+      captioned(t("Reading"), read || h("span.note", t("Nothing"))),
+    );
   }
   const about = h(
     "span.facts.note.grow",
     facts.map((fact) => fact && [h("bdi", fact), " "]),
   );
-  return h("li", h("a", { "data-key": clip.id }, lines, h(".row", about, verdict(clip, dataset))));
+  return h(
+    "li",
+    h(
+      "a",
+      { href: linkTo({ clip: clip.id, at: "" }), "data-key": clip.id },
+      lines,
+      h(".row", about, verdict(clip, dataset)),
+    ),
+  );
 }
 
 function nothing() {

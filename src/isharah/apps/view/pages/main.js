@@ -52,8 +52,9 @@ document.body.append(
 async function listClips(signal, isAsked = true) {
   /** @type {Results} */
   const fresh = await ask("clips", search(), signal);
-  const isInUse = state().clip || list.rows.contains(document.activeElement) || list.rows.matches(":has(a:hover)");
-  const holds = !isAsked && isInUse && results?.clips.length && !results.clips.some((clip) => clip.isPending);
+  const isRead = results?.clips.map((clip) => !clip.isPending) ?? [];
+  const isInUse = list.rows.matches(":focus-within, :has(a:hover)") || (state().clip && !isRead.includes(false));
+  const holds = !isAsked && isInUse && isRead.includes(true);
   if (!holds) {
     results = fresh;
     list.show(fresh);

@@ -46,6 +46,7 @@ export function createStage(clip, clock, dataset, signal, onVideo) {
   /** @type {(headline: string, cause?: string) => void} */
   function lose(headline, cause) {
     footage = "none";
+    element.classList.add("videoless");
     report(headline, cause);
     show(wanted);
   }
