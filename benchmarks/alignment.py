@@ -33,8 +33,8 @@ def measure(corpus: str, model, dataset, parts: dict[str, list[str]], truth=None
         if times:
             even = even_split(entry.frames / entry.fps, len(times))
             clips[each.id] = [
-                (sign.gloss in aligned.unsure, TimedGloss(annotated, (sign.start, sign.end), share))
-                for sign, annotated, share in zip(each.signs, times, even, strict=True)
+                (at in aligned.unsure.get(each.id, ()), TimedGloss(annotated, (sign.start, sign.end), share))
+                for at, (sign, annotated, share) in enumerate(zip(each.signs, times, even, strict=True))
             ]
     for part, ids in parts.items():
         for kind, wanted in (("", (False, True)), (", sure", (False,)), (", unsure", (True,))):

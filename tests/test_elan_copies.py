@@ -13,6 +13,7 @@ import isharah
 from isharah import InputError
 from isharah.core.records import Prediction, Sign, Span
 from isharah.formats.elan_copy import with_tiers
+from isharah.formats.losslesscut import read_segments
 from isharah.reports.timelines import ClipLocation, timelines_for
 
 OURS = "isharah-gloss"
@@ -222,3 +223,14 @@ def test_commands_add_their_times_to_the_files_that_were_imported(model, signers
     shutil.rmtree(dataset.path)  # the copies' links still work, and their own tier is still the one imported
     again = isharah.import_dataset(tmp_path / "aligned", dataset.path, fps=30, layout=model.run.info.layout.name)
     assert again.samples == dataset.samples and len(again.keypoints) == 4
+
+
+@pytest.mark.parametrize("suffix", [".eaf", ".llc"])
+def test_a_translators_sentence_is_written_too(tmp_path, suffix):
+    original = save(tmp_path / "a.eaf", ("./a.npy", 500)) if suffix == ".eaf" else None
+    timelines = timelines_for(out := tmp_path / f"out{suffix}", {"a": ClipLocation("a", 1)}, original, False, [])
+    timelines.write([Prediction(["A"], "a", "Yes.", [Sign("A", 1, 2, 1)], start=0, end=3)])
+    if original:
+        assert added(out) == {"isharah-text": [(500, 3500, "Yes.")], OURS: [(1500, 2500, "A")]}
+    else:
+        assert read_segments(out)[1] == [Span(1, 4, "Yes.", {"gloss": "A", "text": "Yes."})]

@@ -12,7 +12,8 @@ from isharah.core.layouts import HANDS42
 from isharah.core.records import Poses, Prediction, Sign
 from isharah.inference import gloss_times
 from isharah.inference.forward import Emissions
-from isharah.inference.gloss_times import fit_frame_classifier, sign_spans, unsure_glosses
+from isharah.inference.gloss_times import fit_frame_classifier, sign_spans
+from isharah.inference.unsure_times import disputed, unsure_times
 from isharah.media.movement import movement
 from isharah.scoring.boundaries import BoundaryError, BoundaryScore, TimedGloss, even_split, score_boundaries
 
@@ -70,9 +71,18 @@ def test_spans_of_a_brief_clip_have_a_length_and_never_overlap(frames):
 
 
 def test_glosses_of_under_three_different_sentences_are_unsure(caplog):
-    timed = [Prediction([], signs=[Sign(gloss, 0, 1, 1) for gloss in "ABCB"])]
-    assert unsure_glosses(timed, {("A", "B", "B"), ("B", "A"), ("A",)}) == ["B", "C"]
-    assert "Unsure of the times of 3 glosses in 4" in caplog.text
+    timed = [Prediction([], "x", signs=[Sign(gloss, 0, 1, 1) for gloss in "ABCBA"])]
+    sentences = {("A", "B", "B"), ("B", "A"), ("A",)}
+    assert unsure_times(timed, sentences) == {"x": [1, 2, 3]}
+    assert "3 of 5 glosses. Learnt from under 3 different sentences: B, C." in caplog.text
+    assert unsure_times(timed, sentences, {"x": [False, True, False, False, True]}) == {"x": [1, 2, 3, 4]}
+    assert "two methods: A in x." in caplog.text
+
+
+def test_a_time_is_disputed_where_the_gloss_scores_put_it_elsewhere():
+    emissions = emitted(np.full(90, 0.5), torch.ones(90, 4))
+    spans = np.array(sign_spans(emissions, [1, 2, 3], None)) / 30 + [[0, 0], [0.1, 0.1], [0.2, 0.2]]
+    assert disputed(emissions, [1, 2, 3], [Sign("A", *span, 1) for span in spans]) == [False, False, True]
 
 
 def test_boundary_errors_by_hand():
@@ -86,7 +96,7 @@ def test_align_is_scored_by_the_datasets_times_and_never_sees_them(model, signer
     clip = signers.perform(["انا", "بيت"], "s7")
     dataset = make_dataset([{"id": name, "gloss": "انا بيت", "pose": clip} for name in "ab"], fps=30)
     printed = cli("align", model.run.path, dataset.path, "--json").json
-    assert (printed["boundaries"], printed["unsure"]) == (None, [])
+    assert (printed["boundaries"], printed["unsure"]) == (None, {})
     plain, seconds = isharah.align(model, dataset), len(clip) / 30
 
     late = tuple((each.start + 0.05, each.end + 0.05) for each in plain[0].signs)

@@ -6,18 +6,14 @@ labels each step as a sign's start, middle or end. It reads the network's first 
 Viterbi alignment over its scores then sets the boundaries, and the classifier is fitted again to those.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from isharah.core.errors import some
-from isharah.core.log import log
-from isharah.core.records import USUAL_FPS, Poses, Prediction
-from isharah.core.text import Glosses, counted
+from isharah.core.records import USUAL_FPS, Poses
 from isharah.inference.forward import Emissions
 from isharah.media.movement import RESTING, raised_span
 from isharah.runs.info import FrameClassifier
@@ -36,7 +32,6 @@ _RISE = 0.2  # seconds; longer movement before the hands are high, or after, is 
 _UNSEEN = 0.4  # seconds that a sign runs on where the hands come from outside the picture, or leave it
 _TRAVEL = 0.15  # the last share of a sign's time, in which the hands are on their way to the next
 _TICKS = 12  # to a sign, on average; boundaries fall on these
-_ENOUGH_SENTENCES = 3  # different ones with a gloss in training, for its times to be trusted
 
 
 class _Signing(NamedTuple):
@@ -110,22 +105,6 @@ def sign_spans(emissions: Emissions, label: Sequence[int], classifier: FrameClas
         start = max(ended, int(first + 0.5))
         spans.append((start, ended := max(start + 1, int(end - _TRAVEL * (end - first) + 0.5))))
     return spans
-
-
-def unsure_glosses(timed: Sequence[Prediction], trained_on: Collection[Glosses]) -> list[str]:
-    """The glosses whose times rest on too little, which are also named in a warning.
-
-    A sign is told from its neighbours by meeting it beside others, so it is different sentences that count.
-    """
-    sentences = Counter(gloss for sentence in trained_on for gloss in set(sentence))
-    glosses = [sign.gloss for each in timed for sign in each.signs]
-    unsure = [gloss for gloss in glosses if sentences[gloss] < _ENOUGH_SENTENCES]
-    if unsure:
-        log.warning(
-            f"Unsure of the times of {counted(len(unsure), 'gloss')} in {len(glosses):,}, which the model learnt from "
-            f"fewer than {_ENOUGH_SENTENCES} different sentences: {some(dict.fromkeys(unsure))}."
-        )
-    return list(dict.fromkeys(unsure))
 
 
 def _frame_features(emissions: Emissions) -> Floats | None:

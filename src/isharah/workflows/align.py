@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class Alignment(list[Prediction]):
     """The timed clips, in a list that also says how far to trust them."""
 
-    boundaries: BoundaryScore | None = None  # against the dataset's own gloss times, if it has any
-    unsure: Sequence[str] = ()  # the glosses whose times rest on too few training sentences
+    boundaries: BoundaryScore | None  # against the dataset's own gloss times, if it has any
+    unsure: dict[str, list[int]]  # by clip, the places in `signs` of the times that rest on too little
 
 
 def align(
@@ -48,9 +48,9 @@ def align(
     out = output_path(out, elan)
     if out:
         output_format(out, (".csv", *TIMELINE_SUFFIXES))
-    from isharah.inference.gloss_times import unsure_glosses  # torch takes seconds, so mistakes are caught before it
-    from isharah.inference.model import open_model
+    from isharah.inference.model import open_model  # torch takes seconds, so mistakes are caught before it
     from isharah.inference.splits import labelled_clips
+    from isharah.inference.unsure_times import disputed, unsure_times
 
     dataset, model, gloss = load_dataset(dataset), open_model(run), gloss and clean(gloss)
     store, samples = labelled_clips(model, dataset, protocol, split)
@@ -75,7 +75,7 @@ def align(
     if out and not timelines:
         refuse_overwrite(out, force, inputs=dataset.videos)
 
-    aligned, annotated, failed = Alignment(), [], []
+    aligned, disputes, annotated, failed = Alignment(), {}, [], []
     outputs = model.forward.run((sample.id, with_default_fps(store.read(sample.id), fps)) for sample in samples)
     for sample, emissions in track(zip(samples, outputs, strict=True), len(samples), "Aligning"):
         if emissions.log_probs is None or len(emissions.log_probs) < steps_needed(sample.gloss):
@@ -84,13 +84,15 @@ def align(
         signs = model.signs(emissions, sample.gloss)
         wanted = [at for at, sign in enumerate(signs) if gloss in (None, sign.gloss)]
         aligned.append(Prediction([signs[at].gloss for at in wanted], sample.id, signs=[signs[at] for at in wanted]))
+        is_disputed = disputed(emissions, [model.classes[each] for each in sample.gloss], signs)
+        disputes[sample.id] = [is_disputed[at] for at in wanted]
         if sample.times and emissions.clip.fps:
             found = [(sign.start or 0, sign.end or 0) for sign in signs]
             even = even_split(len(emissions.clip) / emissions.clip.fps, len(signs))
             annotated.append([TimedGloss(sample.times[at], found[at], even[at]) for at in wanted])
     if failed:
         log.warning(f"Left out {counted(len(failed), 'clip')} with too little signing for the label: {some(failed)}.")
-    aligned.unsure = unsure_glosses(aligned, model.run.seen().sentences)
+    aligned.unsure = unsure_times(aligned, model.run.seen().sentences, disputes)
     aligned.boundaries = score = score_boundaries(annotated)
     if score:
         log.info(str(score))

@@ -90,9 +90,9 @@ def predict(
         refuse_overwrite(out, force, inputs=spared)
 
     from isharah.inference.files import predict_files  # torch takes seconds, so mistakes are caught before it
-    from isharah.inference.gloss_times import unsure_glosses
     from isharah.inference.model import open_model
     from isharah.inference.splits import predict_samples
+    from isharah.inference.unsure_times import unsure_times
     from isharah.runs.leaks import seen_by
 
     model = open_model(run)
@@ -113,7 +113,7 @@ def predict(
         raise InputError(f"{model.run.path} reads signing, and {sources[0]} is a table. `isharah import` it first.")
     if timelines and not rank():
         timelines.write(predictions)
-        unsure_glosses(predictions, model.run.seen().sentences)
+        unsure_times(predictions, model.run.seen().sentences)
     elif out and not rank():
         write_predictions(out, predictions, model.signature(decoder), split)
         log.info(f"Wrote {counted(len(predictions), 'prediction')} to {out}.")
