@@ -120,6 +120,7 @@ def test_any_id_gets_a_safe_file_of_its_own(tmp_path):
     [
         ("boston104/clips.csv", {"fps": 29.97}),
         ("dgs/clips.csv", {"fps": 50, "language": "de"}),
+        ("dgs/eaf", {"tiers": ["Lexem_Gebärde_r_A", "Lexem_Gebärde_l_A"], "text_tier": "Deutsche_Übersetzung_A"}),
         ("isharah-1000", {}),
     ],
 )

@@ -120,6 +120,7 @@ def test_litter_loops_and_an_earlier_import_are_passed_over(root):
     [
         (["train/0", "test/0"], "can't tell which folder"),
         (["videos/0", "videos/1"], "can't tell which folder"),
+        (["videos/car/0", "poses/car/0"], "can't tell which folder"),
         (["car/0", "bus/s1/0"], "different depths"),
         (["train/0", "train/car/0"], "train: it holds clips, which should be in folders of split/gloss"),
         (["a b/0", "a  b/0"], "another clip has its name"),
@@ -141,7 +142,7 @@ def test_deeper_folders_are_named_by_the_user(root, load, cli, tmp_path):
     assert [each.signer for each in load(folders="signer/gloss").samples.values()] == ["s1", "s2"]
 
 
-@pytest.mark.parametrize("name", ["labels.csv", "day1/0.srt"])
+@pytest.mark.parametrize("name", ["labels.csv", "day1/0.srt", "demo.srt"])
 def test_folders_beside_other_labels_are_not_taken_for_labels(root, load, name):
     save(root, "day1/0", "day2/0")
     (root / name).write_text("id,gloss\n0,CAR\n")

@@ -8,6 +8,7 @@ from isharah.datasets.importers import csl_daily, isharah, label_folders, own, p
 from isharah.datasets.importers.column_advice import column_advice
 from isharah.datasets.importers.options import Options
 from isharah.datasets.importers.source import Source
+from isharah.formats.subtitles import SUBTITLE_SUFFIXES
 from isharah.formats.table import NoHeaderError
 
 # Each reads a folder, or returns None if the folder is not its corpus.
@@ -31,16 +32,20 @@ def read_source(path: Path, options: Options) -> Source:
 
 
 def _read_folder(folder: Path, options: Options) -> Source:
+    annotations = []
     if not options.folders:
         for read in _CORPORA.values():
             if source := read(folder):
                 options.allow(folder, "a known corpus", "--media")
                 source.media_root = options.media or source.media_root
                 return source
-        if timelines.files_in(folder):
-            return timelines.read(folder, options)
-    if source := label_folders.read(folder, options):
+        annotations = timelines.files_in(folder)
+    # `predict` may have left subtitles among folders of clips, and then the user must choose.
+    is_annotated = annotations and (options.media or annotations[0].suffix.lower() not in SUBTITLE_SUFFIXES)
+    if not is_annotated and (source := label_folders.read(folder, options)):
         return source
+    if annotations:
+        return timelines.read(folder, options)
     raise InputError(
         f"{folder} is not laid out like {', '.join(_CORPORA)}, and holds no ELAN or LosslessCut files, subtitles, "
         "or folders of clips that are named by their labels. For other clips, import a table that lists them."

@@ -33,9 +33,9 @@ def read(folder: Path, options: Options) -> Source | None:
     clips = [clip for clip in found if clip.folders]
     if not clips:
         return None
-    options.allow(folder, "folders of clips", "--folders", "--gloss-separator")
     if not options.folders:
         _refuse_other_labels(folder, others, options)
+    options.allow(folder, "folders of clips", "--folders", "--gloss-separator")
     levels = options.folders or _levels(folder, clips, options)
     if wrong := [name for name in levels if name in _NOT_LEVELS or (name != _SKIPPED and levels.count(name) > 1)]:
         raise InputError(
@@ -97,7 +97,12 @@ def _levels(folder: Path, clips: Sequence[ClipFiles], options: Options) -> Seque
     names = [{clean(home[at]).lower() for home in homes if at < len(home)} for at in range(depth)]
     kinds = ["split" if each <= SPLIT_NAMES.keys() else _SKIPPED if each <= _NOT_LABELS else "gloss" for each in names]
     is_even = kinds[0] == "split" or all(len(home) == depth for home in homes)
-    if is_even and kinds.count("gloss") == 1 and kinds.count("split") < 2:
+    has_twins = any(
+        kind == _SKIPPED and len(each) > 1 for kind, each in zip(kinds, names, strict=True)
+    )  # videos, poses
+    if is_even and not has_twins and kinds.count("gloss") == 1 and kinds.count("split") < 2:
+        labels = dict.fromkeys(home[kinds.index("gloss")] for home in homes if len(home) == depth)
+        log.info(f"{folder}: taking folders' names for glosses: {some(labels)}. --folders chooses otherwise.")
         return kinds
     deepest = next(clip for clip in clips if len(clip.folders) == depth)
     example = "/".join((*deepest.folders, deepest.name))
