@@ -270,20 +270,27 @@ class Visitor:
         """The page's timers now fire only when the test runs its clock, which must be installed before it loads."""
         self.page.clock.pause_at(self.page.evaluate("Date.now() / 1000 + 600"))
 
+    def send(self, file):
+        self.choose("Send the video", file)
+        self.click("Yes, send it")
+
     def film_offline(self, file):
         self.page.evaluate("location.hash = '#/film'")
         self.page.route("**/api/uploads", lambda route: route.abort())
-        self.choose("Send the video", file)
+        self.send(file)
         self.sees("Videos waiting: 1")
 
     def step(self, name):
         self.page.wait_for_selector(f".stage[data-step={name}]")
 
+    def film_frames(self, count):
+        self.page.locator("video.camera").evaluate(AFTER_FRAMES, count)
+
     def sign(self):
         self.settle()
         self.page.get_by_role("button", name="Record").click()
         self.step("signing")
-        self.page.locator("video.camera").evaluate(AFTER_FRAMES, 2 * FPS)
+        self.film_frames(2 * FPS)
         self.press("Space")
         self.step("look")
 

@@ -21,7 +21,7 @@ ROUTES = [
 ]
 # Who may use the routes that begin so. The first match counts.
 ALLOWED = {
-    "GET /api/batch": "signer",
+    "(GET /api/batch|DELETE /api/(receipts|uploads))": "signer",
     "(GET|POST|PUT) /(media|api/(me|consent|receipts|uploads))": "signer reviewer annotator expert lead",
     "(GET /api/(progress|sentences|clips)|DELETE /api/(changes|holds))": "reviewer annotator expert lead",
     r"\w+ /api/(cuts|signing)": "reviewer expert lead",

@@ -71,6 +71,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         lead.sees(MARKUP)
         lead.go("terms")
         lead.page.get_by_label("English").fill("Our own terms.")
+        lead.page.locator("textarea[lang=ar]").fill("شروطنا.")
         lead.choose("The terms in sign language", reference)
         lead.click("Publish")
         lead.sees("Version 2")
@@ -121,7 +122,7 @@ def test_from_an_empty_corpus_to_a_trained_model(tmp_path, cli, studio, chromium
         two.click("I am ready")
         two.click("Film with the camera app")
         two.page.route(re.compile("offset=[1-9]"), lambda route: route.abort())
-        two.choose("Send the video", batch)
+        two.send(batch)
         two.sees("There is no connection")
         with two.page.expect_request(re.compile("offset=")) as resumed:
             two.go("home")
@@ -305,7 +306,7 @@ def test_slow_answers_double_nothing_and_a_video_that_was_not_stored_is_guarded(
         signer.go("film")
         signer.page.evaluate(FULL_STORAGE)
         signer.page.route("**/api/uploads", lambda route: route.abort())
-        signer.choose("Send the video", video())
+        signer.send(video())
         signer.sees("Videos waiting: 1")
         assert not signer.page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
     assert faults == []

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from isharah.studio.background.prepare import prepare
 from isharah.studio.corpus.preparation import note_failure
 from isharah.studio.corpus.uploads import send_file
 
@@ -65,3 +66,22 @@ def test_arabic_pages_say_everything_in_arabic(busy, enter, tmp_path):
     assert busy.corpus.value("SELECT age FROM people ORDER BY id DESC") == 34
     lead.page.goto(f"{lead.home}/join/dead")
     is_arabic("body")
+
+
+def test_terms_go_live_only_in_every_language_and_with_a_video_that_plays(busy, enter, video):
+    def version():
+        return busy.corpus.value("SELECT max(id) FROM terms")
+
+    lead = enter("lead", "terms")
+    lead.page.locator("textarea[lang=en]").fill("New terms.")
+    lead.click("Publish")
+    lead.sees("is still the old one")
+    lead.page.locator("textarea[lang=ar]").fill("شروط جديدة.")
+    lead.choose("The terms in sign language", video())
+    lead.click("Publish")
+    lead.sees("The video is being prepared")
+    early = busy["lead"].post("/api/terms", json={"texts": {"en": "Early."}, "video": 6})
+    assert (early.status_code, version()) == (400, 1)
+    prepare(busy.corpus, busy.corpus.get("recordings", 6))
+    lead.sees("Version 2")
+    assert busy["one"].get("/media/6.mp4").is_success

@@ -126,6 +126,8 @@ def status(folder: Folder, json: Json = False) -> None:
 
     now = progress.status(corpus := _open(folder))
     _warn_of_outdated_copies(corpus)
+    for code in now["asked_to_withdraw"]:
+        log.warning(f"{code} has asked to withdraw. `isharah corpus withdraw` deletes their videos and details.")
     if json:
         return print_json(now)
     print(
@@ -195,11 +197,15 @@ def withdraw(
 
     person = people.find(corpus := _open(folder), signer)
     if not yes and sys.stdin.isatty():
+        if references := withdrawal.losses(corpus, person["id"]).references:
+            log.warning(f"These sentences will lose their reference: {some(references, 100)}.")
         confirm(f"Delete everything of {person['code']} {person['name']}".strip() + " for good?", abort=True, err=True)
     done = withdrawal.withdraw(corpus, person["id"])
     if json:
         return print_json(done)
     print(f"Deleted {done.code}. Recordings: {done.recordings:,}. Clips: {done.clips:,}. Models: {done.models}.")
+    if done.references:
+        print(f"These sentences need a new reference: {some(done.references, 100)}.")
     print(
         "These releases hold them; make each again and tell its users:" if done.releases else "No release holds them."
     )

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from isharah.core.text import clean
 from isharah.studio.corpus import people
 from isharah.studio.corpus.checking import delete_disallowed_models
 from isharah.studio.corpus.errors import ConflictError, ForbiddenError, RefusalError
@@ -37,12 +38,13 @@ def publish_terms(corpus: Corpus, terms: Terms) -> int:
     texts = {language: text.strip() for language, text in terms.texts.items() if text.strip()}
     if not texts:
         raise RefusalError("The terms need a text, in one language at least.")
-    if terms.video is not None and corpus.get("recordings", terms.video)["kind"] != "terms":
-        raise RefusalError("That video was not uploaded as signed terms.")
     with corpus.writing():
         current = current_terms(corpus)
         if (texts, terms.video) == (current["texts"], current["video"]):
             return int(current["id"])
+        _require_every_language(corpus, texts)
+        if terms.video is not None:
+            _require_playable(corpus, terms.video)
         return corpus.insert("terms", texts=json.dumps(texts), video=terms.video)
 
 
@@ -53,6 +55,8 @@ def give(corpus: Corpus, person: Row, consent: Consent) -> None:
         if consent.terms != current_terms(corpus)["id"]:
             raise ConflictError("The terms have just changed. Read the new ones first.")
         corpus.insert("consents", person=person["id"], **msgspec.structs.asdict(consent))
+        if allows_any_use(corpus, person["id"]):
+            corpus.update("people", person["id"], asked_to_withdraw=None)
         delete_disallowed_models(corpus)
     if not allows_any_use(corpus, person["id"]):
         with upload_lock(corpus, person["id"]):
@@ -83,3 +87,26 @@ def may_record(corpus: Corpus, person: Row) -> bool:
 def require(corpus: Corpus, person: Row) -> None:
     if not may_record(corpus, person):
         raise ForbiddenError("Consent comes before recording. Accept the current terms first.")
+
+
+def _require_every_language(corpus: Corpus, texts: dict[str, str]) -> None:
+    """Nobody may be asked to accept an old text as the new version, nor lose the corpus's own language."""
+    current, own = current_terms(corpus)["texts"], (corpus.settings["language"] or "").replace("_", "-").split("-")[0]
+    if own in current and own not in texts:
+        raise RefusalError("The terms need their text in {language}, the corpus's language.", language=own)
+    versions = [json.loads(each) for each in corpus.column("SELECT texts FROM terms ORDER BY id DESC")]
+    for language in texts:
+        last = next((each for each in versions if language in each), {})
+        unchanged = {code: clean(last[code]) == clean(texts[code]) for code in last.keys() & texts.keys()}
+        if unchanged.get(language) and not all(unchanged.values()):
+            raise RefusalError("The text in {language} is still the old one. Change it too.", language=language)
+
+
+def _require_playable(corpus: Corpus, recording_id: int) -> None:
+    recording = corpus.get("recordings", recording_id)
+    if recording["kind"] != "terms":
+        raise RefusalError("That video was not uploaded as signed terms.")
+    if recording["error"]:
+        raise RefusalError("The video of the terms is damaged. Choose another.")
+    if not recording["cached"]:
+        raise RefusalError("This video is still being prepared.")

@@ -25,11 +25,14 @@ def discard_unfinished(corpus: Corpus, person_id: int, before: float = float("in
     """
     for upload in corpus.rows("SELECT * FROM uploads WHERE person = ? AND recording IS NULL", person_id):
         files = [corpus.partial(upload["id"]), *([corpus.original(upload["digest"])] if upload["digest"] else [])]
-        if any(file.exists() and file.stat().st_mtime >= before for file in files):
-            continue
-        files[0].unlink(missing_ok=True)
-        if upload["digest"]:  # it was stopped between its last steps
-            _forget_digest(corpus, upload)
+        if not any(file.exists() and file.stat().st_mtime >= before for file in files):
+            discard(corpus, upload)
+
+
+def discard(corpus: Corpus, upload: Row) -> None:
+    corpus.partial(upload["id"]).unlink(missing_ok=True)
+    if upload["digest"]:  # it was stopped between its last steps
+        _forget_digest(corpus, upload)
 
 
 def discard_abandoned(corpus: Corpus) -> None:

@@ -20,15 +20,15 @@ RIGHTS = {
     "lead": ("watch", "review", "annotate", "reference", "manage"),
 }
 
-_Line = Annotated[str, msgspec.Meta(max_length=200)]
+Line = Annotated[str, msgspec.Meta(max_length=200)]
 
 
 class Details(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    name: _Line = ""
+    name: Line = ""
     age: int | None = None
     gender: Literal["female", "male", "other"] | None = None
     hearing: Literal["deaf", "hard-of-hearing", "hearing"] | None = None
-    phone: _Line = ""  # its make and model
+    phone: Line = ""  # its make and model
 
     def columns(self) -> Row:
         if self.age is not None and not 0 < self.age < 120:
@@ -116,10 +116,19 @@ def find(corpus: Corpus, name: str) -> Row:
 def everyone(corpus: Corpus) -> list[Row]:
     return corpus.rows(
         """SELECT p.id, code, role, name, age, gender, hearing, phone, hash IS NOT NULL AS linked, opened,
-                  terms, research, public, keypoints
+                  terms, research, public, keypoints, asked_to_withdraw
            FROM people p LEFT JOIN links l ON l.person = p.id LEFT JOIN latest_consents c ON c.person = p.id
            WHERE withdrawn IS NULL ORDER BY role != 'signer', p.id"""
     )
+
+
+def whom_to_ask(corpus: Corpus) -> Row:
+    leads = corpus.column("SELECT name FROM people WHERE role = 'lead' AND name != ''")
+    return {"leads": leads, "contact": corpus.settings["contact"]}
+
+
+def set_contact(corpus: Corpus, contact: str) -> None:
+    corpus.configure(contact=clean(contact))
 
 
 def withdrawn(corpus: Corpus) -> list[int]:

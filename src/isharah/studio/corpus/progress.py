@@ -18,6 +18,7 @@ def status(corpus: Corpus) -> Row:
     recordings: dict[int, Counter[str]] = defaultdict(Counter)
     for each in corpus.rows("SELECT person, stage, count(*) AS n FROM recordings GROUP BY person, stage"):
         recordings[each["person"]][each["stage"]] = each["n"]
+    team = everyone(corpus)
     signers = [
         {
             "id": person["id"],
@@ -28,7 +29,7 @@ def status(corpus: Corpus) -> Row:
             "failed": recordings[person["id"]]["failed"],
             "stages": {stage: clips[person["id"]][stage] for stage in STAGES},
         }
-        for person in everyone(corpus)
+        for person in team
         if person["role"] == "signer"
     ]
     stages = {stage: sum(signer["stages"][stage] for signer in signers) for stage in STAGES}
@@ -54,5 +55,6 @@ def status(corpus: Corpus) -> Row:
         "releases": corpus.rows(
             "SELECT path, purpose AS audience, at FROM copies WHERE purpose != 'backup' AND state = 'finished'"
         ),
+        "asked_to_withdraw": [person["code"] for person in team if person["asked_to_withdraw"]],
         "outdated": outdated(corpus),
     }

@@ -54,6 +54,7 @@ def begin(corpus: Corpus, person: Row, offer: Offer) -> Progress:
         _require_room(corpus, offer.size - (_received(corpus, upload) if upload else 0))
         fields = {"key": offer.key, "kind": offer.kind, "size": offer.size, "sentences": json.dumps(offer.sentences)}
         upload_id = upload["id"] if upload else corpus.insert("uploads", person=person["id"], **fields)
+        corpus.update("uploads", upload_id, **fields)  # a file that is chosen again may be for another list
     return receive(corpus, person, upload_id, 0, b"")
 
 

@@ -47,6 +47,7 @@
  * @property {string} code
  * @property {Role} role
  * @property {Bit} linked
+ * @property {string | null} asked_to_withdraw when
  * @property {string | null} opened when their link was first used
  */
 
@@ -56,7 +57,16 @@
 /** @typedef {{ releases: Copy[], backups: Copy[], drafts: (Copy & { deleted: boolean })[] }} Withdrawal */
 /** @typedef {{ key: string, people: number[] }} Withdrawn */
 /** @typedef {{ id: number, texts: Record<string, string>, video: number | null }} Terms */
-/** @typedef {{ terms: Terms, given: (Record<Use, Bit> & { terms: number }) | null }} Consent */
+/** @typedef {{ references: string[], signed_terms: boolean }} Losses */
+
+/**
+ * @typedef {object} Consent
+ * @property {Terms} terms
+ * @property {(Record<Use, Bit> & { terms: number }) | null} given
+ * @property {string | null} asked_to_withdraw when
+ * @property {string[]} leads their names
+ * @property {string} contact
+ */
 
 // Recording
 
@@ -224,6 +234,7 @@
  * @property {{ id: number, person: string, error: string | null }[]} failures
  * @property {{ size: number, error: string | null, at: string } | null} model
  * @property {boolean} training
+ * @property {string[]} asked_to_withdraw codes
  * @property {{ path: string, audience: Use, at: string }[]} releases
  * @property {{ path: string, purpose: Use | "backup", codes: string[] }[]} outdated
  */
@@ -243,6 +254,10 @@
  *   | ["GET", "consent", Consent]
  *   | ["POST", "consent", { consented: boolean }]
  *   | ["POST", "terms", { version: number }]
+ *   | ["PUT", "contact", Nothing]
+ *   | ["POST", "consent/withdrawal", Nothing]
+ *   | ["DELETE", `receipts/${number}`, Nothing]
+ *   | ["DELETE", `uploads?${string}`, Nothing]
  *   | ["GET", "batch", Batch]
  *   | ["GET", "receipts", Receipt[]]
  *   | ["POST", "uploads", Upload]
@@ -264,6 +279,7 @@
  *   | ["PUT", `sentences/${number}/retired`, Change]
  *   | ["GET", "people", Person[]]
  *   | ["POST", `people?role=${string}`, Invitation]
+ *   | ["GET", `people/${number}/losses`, Losses]
  *   | ["PUT", `people/${number}`, Nothing]
  *   | ["DELETE", `people/${number}`, Withdrawal]
  *   | ["POST", `people/${number}/link`, Invitation]

@@ -1,4 +1,4 @@
-import { t } from "/static/i18n.js";
+import { languages, t } from "/static/i18n.js";
 import { recall, remember } from "/static/remember.js";
 import { called } from "./words.js";
 
@@ -36,10 +36,11 @@ export class Refusal extends Error {
 }
 
 /** @param {Cause["values"]} values */
-const withNames = ({ person, role, ...values }) => ({
+const withNames = ({ person, role, language, ...values }) => ({
   ...values,
   person: called(String(person)),
   role: called(String(role)),
+  language: languages[language]?.name ?? language,
 });
 
 /**

@@ -2,13 +2,14 @@ import { h } from "/static/dom.js";
 import { language, t } from "/static/i18n.js";
 import { api, get, may, me } from "./api.js";
 import { icon } from "./icons.js";
-import { button, chip, form, heading, notice, refresh, toast, video, written } from "./ui.js";
+import { button, chip, confirming, form, heading, notice, refresh, toast, video, written } from "./ui.js";
 import { namesIn, USES } from "./words.js";
 
-/** @import { Use } from "./answers.js" */
+/** @import { Consent, Use } from "./answers.js" */
 
 export default async function consent() {
-  const { terms, given } = await get("consent");
+  const state = await get("consent"),
+    { terms, given } = state;
   const text = terms.texts[language] ?? Object.values(terms.texts)[0];
   /** @param {Use} name */
   const choice = (name) =>
@@ -51,5 +52,29 @@ export default async function consent() {
       namesIn(USES).map(choice),
       button(t("I agree to what I ticked"), null, { type: "submit", look: ".primary.large", picture: "check" }),
     ),
+    leaving(state),
+  );
+}
+
+/** @param {Consent} consent */
+function leaving({ leads, contact, asked_to_withdraw }) {
+  const effect = t("Every use of your videos stops now. The lead then deletes them and your details for good.");
+  const ask = () =>
+    confirming(t("Ask to withdraw"), h("p", effect), async () => {
+      await api("POST", "consent/withdrawal");
+      me.consented = false;
+      refresh();
+    });
+  return h(
+    ".card.stack",
+    h("h2", t("Questions, or leaving the project")),
+    h(
+      "p",
+      leads.length ? t("Ask the lead: {names}", { names: leads.join(", ") }) : t("Ask whoever sent you your link."),
+    ),
+    contact && written(contact),
+    asked_to_withdraw
+      ? notice(".info", "clock", t("You have asked to withdraw. To stay after all, allow a use above."))
+      : !may("manage") && button(t("Ask to withdraw"), ask, { look: ".bad" }),
   );
 }

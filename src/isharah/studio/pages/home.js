@@ -2,12 +2,12 @@
 
 import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
-import { get, me } from "./api.js";
+import { api, get, me } from "./api.js";
 import { icon } from "./icons.js";
 import { label } from "./labels.js";
 import { receipts, waiting } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
-import { button, chip, empty, live, poll, warnings, watch, when } from "./ui.js";
+import { button, chip, confirming, empty, live, poll, warnings, watch, when } from "./ui.js";
 
 /** @import { Batch, BatchSentence, Receipt } from "./answers.js" */
 /** @import { IconName } from "./icons.js" */
@@ -17,8 +17,9 @@ import { button, chip, empty, live, poll, warnings, watch, when } from "./ui.js"
 export default async function home({ signal }) {
   const page = h(".stack.narrow");
   const load = async () => {
+    const unsent = waiting.length; // counted first, since one may arrive after the server has answered
     const [batch, sent] = await Promise.all([get("batch"), get("receipts")]);
-    return { batch, sent, due: stillDue(batch), unsent: waiting.length };
+    return { batch, sent, due: stillDue(batch), unsent };
   };
   const update = live(page, load, ({ batch, sent, due, unsent }) => [
     h("h1", me.name ? t("Hello, {name}", { name: me.name }) : t("Hello")),
@@ -27,7 +28,7 @@ export default async function home({ signal }) {
   ]);
   await update();
   poll(signal, update);
-  receipts.addEventListener("change", update, { signal });
+  receipts.addEventListener("change", () => update().catch(() => {}), { signal }); // the strip tells of a lost connection
   return page;
 }
 
@@ -100,9 +101,15 @@ function receipt(each) {
     "aria-label": t("Watch"),
     disabled: !each.cached,
   });
+  const takeBack = () =>
+    confirming(t("Take back"), h("p", t("The video is deleted, and its sentences are asked for again.")), async () => {
+      await api("DELETE", `receipts/${each.id}`);
+      receipts.dispatchEvent(new Event("change"));
+    });
   return h(
     "li.row",
     h(".grow", what, h("p.note", `${title} · ${when(each.at)}`), h(".row", state, warnings(each.warnings))),
+    each.stage !== "done" && button(t("Take back"), takeBack, { look: ".small" }),
     play,
   );
 }

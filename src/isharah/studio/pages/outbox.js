@@ -1,16 +1,21 @@
 // Videos on their way to the server. They wait in the browser's storage, so a reload or a lost connection loses none.
+
 import { fill, find, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
-import { api, me, Refusal } from "./api.js";
+import { api, may, me, Refusal } from "./api.js";
+import { draft } from "./drafts.js";
 import { forgetWithdrawn, peopleSeen, stored } from "./storage.js";
-import { button, explain, link, notice, toast } from "./ui.js";
+import { button, confirming, explain, link, notice, toast } from "./ui.js";
 
-/** @import { Kind } from "./answers.js" */
+/** @import { BatchSentence, Kind, Upload } from "./answers.js" */
+/** @import { Draft } from "./drafts.js" */
 /** @import { StoredVideo } from "./storage.js" */
+/** @import { Child } from "/static/dom.js" */
 
 /**
  * @typedef {object} Sending
  * @property {Promise<unknown>} [storing]
+ * @property {boolean} [cancelled]
  * @property {boolean} [kept] whether the browser has stored it
  * @property {(receipt: number | null) => void} [resolve]
  */
@@ -22,6 +27,10 @@ const HOPELESS = [400, 413, 415]; // after any other refusal the video is kept a
 /** @type {WaitingVideo[]} */
 export const waiting = [];
 export const receipts = new EventTarget();
+/** @type {Draft<BatchSentence[]>} the list that is being filmed with the camera app */
+export const filming = draft("filming");
+/** @type {(outcome?: "delete") => void} ends a pause between attempts */
+let wake = () => {};
 
 /**
  * @template Result
@@ -73,6 +82,7 @@ async function fingerprint(blob) {
 /** @param {WaitingVideo} video */
 function enqueue(video) {
   if (waiting.push(video) === 1) drain();
+  receipts.dispatchEvent(new Event("change"));
 }
 
 async function drain() {
@@ -82,13 +92,19 @@ async function drain() {
     try {
       const sent = await upload(video);
       receipt = sent.receipt;
-      toast(
-        ".good",
-        sent.repeat
-          ? t("We already have this video. Receipt {number}.", { number: receipt })
-          : t("Sent, and now being checked. Receipt {number}.", { number: receipt }),
-      );
+      if (receipt && video.kind === "batch") filming.write();
+      if (receipt)
+        toast(
+          ".good",
+          sent.repeat
+            ? t("We already have this video. Receipt {number}.", { number: receipt })
+            : t("Sent, and now being checked. Receipt {number}.", { number: receipt }),
+        );
     } catch (error) {
+      if (video.cancelled) {
+        await settle(null);
+        continue;
+      }
       if (error instanceof Refusal && !HOPELESS.includes(error.status)) {
         await video.storing; // people close the page once it says that sending will go on
         const withdrawn = error.status === 401 && (await forgetWithdrawn()).includes(me.id);
@@ -113,45 +129,79 @@ async function settle(receipt) {
   receipts.dispatchEvent(new Event("change"));
 }
 
-/** @param {StoredVideo} video */
-async function upload({ key, kind, sentences, blob, owner }) {
-  let progress = await api("POST", "uploads", { key, kind, sentences, owner, size: blob.size });
-  while (!progress.receipt) {
+/** @param {WaitingVideo} video */
+async function upload(video) {
+  const { key, kind, sentences, blob, owner } = video;
+  /** @type {Upload | null} */
+  let progress = video.cancelled
+    ? null
+    : await api("POST", "uploads", { key, kind, sentences, owner, size: blob.size });
+  while (progress && !progress.receipt && !video.cancelled) {
+    const text = t("Sending. Keep this page open. Videos left: {count}", { count: waiting.length });
     const bar = h("progress", { value: progress.received, max: blob.size });
-    fill(
-      strip,
-      notice(
-        ".info",
-        "upload",
-        t("Sending. Keep this page open. Videos left: {count}", { count: waiting.length }),
-        bar,
-      ),
-    );
+    show(".info", [text, bar]);
     const chunk = await blob.slice(progress.received, progress.received + CHUNK_BYTES).arrayBuffer();
     progress = await api("PUT", `uploads/${progress.id}?offset=${progress.received}`, chunk);
   }
-  return { receipt: progress.receipt, repeat: progress.repeat };
+  if (progress && !video.cancelled) return progress;
+  await api("DELETE", `uploads?${new URLSearchParams({ key })}`); // if this fails, the server drops it in a week
+  return { receipt: null, repeat: false };
 }
 
 /** @param {Refusal} error */
 function pause(error) {
   return new Promise((resolve) => {
+    wake = resolve;
     const cause = error.status ? explain(error) : h("p", t("There is no connection."));
     const promise = h("p", t("Sending will go on by itself. Videos waiting: {count}", { count: waiting.length }));
-    const drop = () => confirm(t("The videos that were not sent will be lost.")) && resolve("delete");
+    const risk =
+      waiting.some((each) => !each.kept) && h("p", t("This browser can't store them, so keep this page open."));
+    const drop = () => confirm(t("The videos that were not sent will be lost.")) && wake("delete");
     const remedy =
       error.status === 403
-        ? h(
-            ".row",
+        ? [
             link(t("Give your consent first"), "#/consent", ".small"),
             button(t("Delete the waiting videos"), drop, { look: ".small.bad" }),
-          )
+          ]
         : button(t("Try now"), resolve, { look: ".small" });
-    fill(strip, notice(".warn", "clock", h(".row", h(".grow", cause, promise), remedy)));
+    show(".warn", [cause, promise, risk], remedy);
     setTimeout(resolve, error.status ? 15_000 : 3000);
   });
 }
 
+/**
+ * The strip changes at every chunk, so the button for cancelling stays in place, or a tap on it could be lost.
+ * @param {".info" | ".warn"} tone
+ * @param {Child} text
+ * @param {Child} [remedy]
+ */
+function show(tone, text, remedy) {
+  if (!strip.querySelector(`:scope > ${tone}`))
+    fill(strip, notice(tone, tone === ".info" ? "upload" : "clock", h(".row", state, remedies, cancelling)));
+  fill(state, text);
+  fill(remedies, remedy);
+  cancelling.hidden = !may("record");
+}
+
+function cancel() {
+  const [video] = waiting;
+  if (!video) return;
+  confirming(
+    t("Cancel sending"),
+    h("p", t("The video is deleted, and its sentences are asked for again.")),
+    async () => {
+      video.cancelled = true;
+      await discard(video);
+      if (waiting.includes(video)) return wake();
+      await api("DELETE", `uploads?${new URLSearchParams({ key: video.key })}`); // it arrived while the dialog was open
+      receipts.dispatchEvent(new Event("change"));
+    },
+  );
+}
+
+const state = h(".grow"),
+  remedies = h(".row"),
+  cancelling = button(t("Cancel sending"), cancel, { look: ".small" });
 const strip = find("#outbox");
 addEventListener("beforeunload", (event) => waiting.some((each) => !each.kept) && event.preventDefault());
 

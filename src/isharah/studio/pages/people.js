@@ -38,7 +38,7 @@ export default async function people() {
       person.name && h("bdi", person.name),
       ROLES[person.role],
       details,
-      allowed,
+      [allowed, person.asked_to_withdraw && chip(t("Asks to withdraw"), ".bad")],
       state,
       button(t("Manage"), () => manage(person), { look: ".small" }),
     ];
@@ -89,7 +89,8 @@ export default async function people() {
    * @param {Person} person
    * @param {HTMLDialogElement} opener
    */
-  function withdraw({ id, code }, opener) {
+  async function withdraw({ id, code }, opener) {
+    const { references, signed_terms } = await get(`people/${id}/losses`);
     opener.close();
     const check = h("input", { required: true, dir: "ltr", autocomplete: "off", pattern: code });
     check.oninput = () => (check.value = latinDigits(check.value));
@@ -102,6 +103,9 @@ export default async function people() {
           "This deletes their videos, keypoints and details, and any checking model trained on them. It can't be undone.",
         ),
       ),
+      references.length > 0 &&
+        h("p.causes", t("These sentences will lose their reference: {codes}", { codes: references.join(", ") })),
+      signed_terms && h("p", t("The terms will lose their video.")),
       form(
         () => finish(box, api("DELETE", `people/${id}`)).then(showAffected),
         field(t("Type {code} to confirm", { code }), check),

@@ -19,7 +19,7 @@ export default async function progress({ signal }) {
         t("Progress"),
         now.waiting > 0 && chip(t("Videos being prepared: {count}", { count: now.waiting }), ".info", "clock"),
       ),
-      may("manage") && [now.outdated.map(outdated), firstStep(now)],
+      may("manage") && [now.asked_to_withdraw.map(leaving), now.outdated.map(outdated), firstStep(now)],
       h(
         ".figures",
         figure(t("References"), now.references, now.sentences, "#/sentences"),
@@ -60,6 +60,18 @@ export default async function progress({ signal }) {
   poll(signal, update);
   return page;
 }
+
+/** @param {string} code */
+const leaving = (code) =>
+  notice(
+    ".bad",
+    "people",
+    h(
+      ".row",
+      h("p.grow", t("{code} has asked to withdraw.", { code: called(code) })),
+      link(t("People"), "#/people", ".small"),
+    ),
+  );
 
 /** @param {Progress["outdated"][number]} copy */
 function outdated({ path, purpose, codes }) {

@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 import { label } from "./labels.js";
 import { send } from "./outbox.js";
 import { settle } from "./presses.js";
-import { button, link, notice, video } from "./ui.js";
+import { button, link, notice, refresh, video } from "./ui.js";
 
 /** @import { Kind } from "./answers.js" */
 /** @import { ButtonOptions } from "./ui.js" */
@@ -28,7 +28,7 @@ import { button, link, notice, video } from "./ui.js";
 const LONGEST = 90; // seconds of one take
 const FAULTS = {
   insecure: t("The camera works only on an https address. Tell the lead."),
-  denied: t("Allow this page to use the camera, then reload it."),
+  denied: t("Allow this page to use the camera, then try again."),
   unavailable: t("No camera was found, or another app is using it."),
 };
 
@@ -38,12 +38,23 @@ export async function recorder({ sentences, kind, back, signal }) {
     player = video(null, { className: "player", loop: true, autoplay: true });
   /** @type {MediaStream} */
   let stream;
-  try {
+  let interrupt = () => {};
+  async function connect() {
+    for (const track of stream?.getTracks() ?? []) track.stop();
     stream = await openCamera(camera, signal);
+    for (const track of stream.getTracks()) track.onended = track.onmute = () => interrupt();
+  }
+  try {
+    await connect();
   } catch (error) {
     const instead =
       kind === "take" ? link(t("Film with the camera app"), "#/film", ".large", "upload") : link(t("Back"), back);
-    return h(".stack.narrow", notice(".bad", "camera", FAULTS[cameraFault(error)]), instead);
+    return h(
+      ".stack.narrow",
+      notice(".bad", "camera", FAULTS[cameraFault(error)]),
+      button(t("Try now"), refresh),
+      instead,
+    );
   }
   const count = h("strong"),
     prompt = h(".stack.prompt"),
@@ -53,10 +64,16 @@ export async function recorder({ sentences, kind, back, signal }) {
   const stage = h(".stage", player, camera, sign, clock);
   const handsFree = h("input", { type: "checkbox" });
   const leave = h("a.button.small", { href: back, "aria-label": t("Close") }, icon("cross"));
-  document.addEventListener("visibilitychange", () => handsFree.checked && handsFree.click(), { signal });
+  const trouble = h("div", { role: "alert" });
+  function onVisibilityChange() {
+    if (handsFree.checked) handsFree.click();
+    if (["countdown", "signing"].includes(stage.dataset.step ?? "")) interrupt();
+  }
+  document.addEventListener("visibilitychange", onVisibilityChange, { signal });
 
   /**
    * Resolves to the name of the button pressed, or to nothing once `seconds()` have passed.
+   * Rejects if the camera stops, unless the take is already made.
    * @param {"watch" | "ready" | "countdown" | "signing" | "look"} name
    * @param {Child} label
    * @param {Choices} buttons
@@ -67,13 +84,18 @@ export async function recorder({ sentences, kind, back, signal }) {
     stage.dataset.step = name;
     fill(sign, label);
     settle();
-    return new Promise((resolve) => {
+    return new Promise((resolve, reject) => {
       /** @type {Animation | null} */
       let timer;
       /** @param {string} [choice] */
       const end = (choice) => {
         timer?.cancel();
         resolve(choice);
+      };
+      interrupt = () => {
+        if (name === "look") return;
+        timer?.cancel();
+        reject(new Error("The camera stopped."));
       };
       fill(
         actions,
@@ -102,9 +124,14 @@ export async function recorder({ sentences, kind, back, signal }) {
     const { reference } = sentence;
     const duration = sentence.duration ?? 6;
     if (reference) player.src = media(reference);
+    if (!stream.active) throw new Error("The camera stopped.");
     /** @type {Choices} */
     const start = { start: [t("Record"), { look: ".primary.bad.large", picture: "record", key: "Space" }] };
-    await step(reference ? "watch" : "ready", reference && [icon("eye"), t("Watch")], start, unattended(duration + 2));
+    const watch = () =>
+      step(reference ? "watch" : "ready", reference && [icon("eye"), t("Watch")], start, unattended(duration + 2));
+    // Hands-free, nobody is there to see that the reference has not played.
+    while (!(await watch()) && reference && !hasPlayedThrough(player)) player.play().catch(() => {});
+    fill(trouble);
     for (const left of [3, 2, 1]) {
       if (
         await step(
@@ -122,8 +149,9 @@ export async function recorder({ sentences, kind, back, signal }) {
     const done = { done: [t("Stop"), { look: ".primary.large", picture: "stop", key: "Space" }] };
     await step("signing", [icon("record"), t("Sign now")], done, () =>
       handsFree.checked ? 1.5 * duration + 2 : LONGEST,
-    );
+    ).finally(stop);
     const blob = await stop();
+    if (!stream.active || !blob.size) throw new Error("The camera stopped.");
     const address = URL.createObjectURL(blob);
     player.src = address;
     /** @type {Choices} */
@@ -142,12 +170,30 @@ export async function recorder({ sentences, kind, back, signal }) {
     return verdict === "redo" ? null : blob;
   }
 
+  /** After a phone call, say, or another app's use of the camera. The signer may have walked away. */
+  async function recover() {
+    handsFree.checked = false;
+    const advice = t("The camera stopped, so that attempt was not kept. Sign this sentence again.");
+    /** @type {Choices} */
+    const again = { again: [t("Try now"), { look: ".primary.large", picture: "camera", key: "Space" }] };
+    while (!signal.aborted) {
+      fill(trouble, notice(".warn", "camera", advice));
+      const fault = await connect().then(() => null, cameraFault);
+      if (!fault) return;
+      fill(trouble, notice(".bad", "camera", FAULTS[fault]));
+      await step("ready", null, again, () => fault === "unavailable" && 3);
+    }
+  }
+
   async function recordAll() {
     for (const [at, sentence] of sentences.entries()) {
       fill(count, t("{done} of {total}", { done: at + 1, total: sentences.length }));
       fill(prompt, label(sentence.text, "h1"), sentence.hint);
       let blob = null;
-      while (!blob) blob = await attempt(sentence);
+      while (!blob) {
+        if (signal.aborted) return;
+        blob = await attempt(sentence).catch(recover);
+      }
       send(blob, kind, [sentence.id]);
     }
     location.hash = back;
@@ -156,8 +202,11 @@ export async function recorder({ sentences, kind, back, signal }) {
   return h(
     ".recorder",
     h(".row", leave, count, h(".grow"), h("label.row", handsFree, t("Hands-free"))),
-    prompt,
+    h("div", prompt, trouble),
     stage,
     actions,
   );
 }
+
+/** @param {HTMLVideoElement} player */
+const hasPlayedThrough = ({ played, duration }) => played.length > 0 && played.end(played.length - 1) > duration - 0.5;

@@ -142,7 +142,7 @@ export default async function sentences({ signal }) {
 
   await update();
   poll(signal, update);
-  receipts.addEventListener("change", update, { signal });
+  receipts.addEventListener("change", () => update().catch(() => {}), { signal });
   return h(
     ".stack",
     heading(

@@ -117,13 +117,26 @@ export function select(options, value, properties = {}) {
  * @param {Properties<HTMLVideoElement>} properties
  */
 export function video(recording, properties = {}) {
-  return h("video", {
-    src: recording ? media(recording) : null,
-    muted: true,
-    playsInline: true,
-    preload: "auto",
-    ...properties,
-  });
+  const source = recording ? media(recording) : null;
+  const element = h("video", { src: source, muted: true, playsInline: true, preload: "auto", ...properties });
+  element.addEventListener("error", () => element.src.startsWith("http") && loadAgain(element));
+  element.addEventListener("loadeddata", () => element.parentElement?.querySelector(":scope > .unloaded")?.remove());
+  return element;
+}
+
+/**
+ * A browser never asks again by itself for a video that a lost connection cut off.
+ * @param {HTMLVideoElement} element
+ */
+function loadAgain(element) {
+  const { src, currentTime } = element;
+  if (!element.parentElement?.querySelector(":scope > .unloaded"))
+    element.after(h("p.unloaded", { role: "status" }, t("The video has not loaded. Trying again.")));
+  setTimeout(() => {
+    if (!element.isConnected || element.src !== src || !element.error) return;
+    element.load();
+    element.currentTime = currentTime;
+  }, 2000);
 }
 
 /**
@@ -204,6 +217,36 @@ export function form(onsubmit, ...content) {
   /** @type {HTMLFormElement} */
   const element = h("form.stack", { onsubmit: submit }, content);
   return element;
+}
+
+/**
+ * Ask before an act that can't be undone. The dialog closes once the act has succeeded.
+ * @param {string} title of the dialog and of its button
+ * @param {Child} content
+ * @param {() => unknown} act
+ */
+export function confirming(title, content, act) {
+  const go = async () => {
+    await act();
+    box.close();
+  };
+  const choices = [button(t("Back"), () => box.close()), button(title, go, { look: ".primary.bad" })];
+  const box = dialog(title, content, h(".halves", choices));
+}
+
+/**
+ * Show a video that is still on this device, in a dialog.
+ * @param {string} title
+ * @param {Blob} blob
+ * @param {Child[]} content
+ */
+export function preview(title, blob, ...content) {
+  const src = URL.createObjectURL(blob);
+  const player = video(null, { src, autoplay: true, loop: true, controls: true });
+  player.onerror = () => player.replaceWith(notice(".warn", "warning", t("This browser can't play the file.")));
+  const box = dialog(title, player, content);
+  box.addEventListener("close", () => URL.revokeObjectURL(src));
+  return box;
 }
 
 /** @type {(title: string, recording: number | null) => HTMLDialogElement} */

@@ -3,7 +3,7 @@ import { fill, find, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, me } from "./api.js";
 import { claim, discard, unclaimed } from "./outbox.js";
-import { button, dialog, notice, video } from "./ui.js";
+import { button, dialog, notice, preview, video } from "./ui.js";
 import { called, ROLES } from "./words.js";
 
 /** @import { StoredVideo } from "./storage.js" */
@@ -43,7 +43,6 @@ function signOut() {
 
 /** @param {StoredVideo} found */
 function ask(found) {
-  const src = URL.createObjectURL(found.blob);
   /** @param {(video: StoredVideo) => unknown} act */
   const answer = (act) => () => {
     box.close();
@@ -51,16 +50,15 @@ function ask(found) {
     act(found);
     draw();
   };
-  const box = dialog(
+  const box = preview(
     t("Is this {name}?", { name: myName }),
-    video(null, { src, autoplay: true, loop: true, controls: true }),
+    found.blob,
     h(
       ".halves",
       button(t("Yes, send it"), answer(claim), { look: ".primary", picture: "check" }),
       button(t("No, delete it"), answer(discard), { look: ".bad", picture: "cross" }),
     ),
   );
-  box.addEventListener("close", () => URL.revokeObjectURL(src));
 }
 
 draw();

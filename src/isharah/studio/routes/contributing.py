@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
-from isharah.studio.corpus import batches, consent, people, recordings, uploads
+from isharah.studio.corpus import batches, consent, people, recordings, uploads, withdrawal
 from isharah.studio.routes.requests import Anyone, Body, Offset, OpenCorpus, Signer, reply, sent
 
 router = APIRouter()
@@ -24,7 +24,14 @@ def me(corpus: OpenCorpus, person: Anyone) -> Response:
 
 @router.get("/api/consent")
 def terms_and_choices(corpus: OpenCorpus, person: Anyone) -> Response:
-    return reply({"terms": consent.current_terms(corpus), "given": consent.latest(corpus, person)})
+    return reply(
+        {
+            "terms": consent.current_terms(corpus),
+            "given": consent.latest(corpus, person),
+            "asked_to_withdraw": person["asked_to_withdraw"],
+        }
+        | people.whom_to_ask(corpus)
+    )
 
 
 @router.post("/api/consent")
@@ -35,6 +42,12 @@ def give_consent(
     return reply({"consented": consent.may_record(corpus, person)})
 
 
+@router.post("/api/consent/withdrawal")
+def ask_to_withdraw(corpus: OpenCorpus, person: Anyone) -> Response:
+    withdrawal.ask_to_withdraw(corpus, person)
+    return reply({})
+
+
 @router.get("/api/batch")
 def batch(corpus: OpenCorpus, person: Signer) -> Response:
     return reply(batches.current_batch(corpus, person))
@@ -43,6 +56,18 @@ def batch(corpus: OpenCorpus, person: Signer) -> Response:
 @router.get("/api/receipts")
 def receipts(corpus: OpenCorpus, person: Anyone) -> Response:
     return reply(recordings.receipts(corpus, person))
+
+
+@router.delete("/api/receipts/{recording}")
+def take_back(corpus: OpenCorpus, person: Signer, recording: int) -> Response:
+    withdrawal.take_back(corpus, person, recording)
+    return reply({})
+
+
+@router.delete("/api/uploads")
+def cancel_upload(corpus: OpenCorpus, person: Signer, key: str) -> Response:
+    withdrawal.cancel_upload(corpus, person, key)
+    return reply({})
 
 
 @router.post("/api/uploads")

@@ -51,6 +51,11 @@ def describe(corpus: OpenCorpus, _: Lead, person: int, details: Annotated[Detail
     return reply({})
 
 
+@router.get("/people/{person}/losses")
+def losses(corpus: OpenCorpus, _: Lead, person: int) -> Response:
+    return reply(withdrawal.losses(corpus, person))
+
+
 @router.delete("/people/{person}")
 def withdraw(corpus: OpenCorpus, _: Lead, person: int) -> Response:
     return reply(withdrawal.withdraw(corpus, person))
@@ -64,6 +69,12 @@ def renew_link(corpus: OpenCorpus, _: Lead, person: int) -> Response:
 @router.delete("/people/{person}/link")
 def revoke_link(corpus: OpenCorpus, _: Lead, person: int) -> Response:
     people.revoke_link(corpus, person)
+    return reply({})
+
+
+@router.put("/contact")
+def set_contact(corpus: OpenCorpus, _: Lead, contact: Annotated[str, sent(people.Line)]) -> Response:
+    people.set_contact(corpus, contact)
     return reply({})
 
 

@@ -34,7 +34,7 @@ def may(right: str | None = None) -> Any:
     return Depends(person)
 
 
-def sent(kind: type) -> Any:
+def sent(kind: Any) -> Any:
     """The request's JSON, as a record of this kind."""
 
     async def decode(request: Request) -> object:
