@@ -48,7 +48,7 @@ def test_low_signs_beside_a_high_one_keep_their_time():
 
 def test_a_sign_starts_before_hands_come_into_the_picture():
     ((start, end),) = sign_spans(emitted(np.repeat([np.nan, 0.5, np.nan], 40)), [1], None)
-    assert 25 <= start < 35 and 78 <= end <= 95
+    assert 22 <= start <= 25 and 95 <= end <= 98
 
 
 def test_signs_of_unequal_length_are_found_from_labels_alone():
@@ -89,6 +89,8 @@ def test_boundary_errors_by_hand():
     assert even_split(3, 2) == [(0, 1.5), (1.5, 3)]
     clip = [TimedGloss((0.2, 1), (0.1, 1), (0, 1.5)), TimedGloss((1.1, 3), (1.2, 2.4), (1.5, 3))]
     assert score_boundaries([clip, []]) == BoundaryScore(2, 1, BoundaryError(200, 100), BoundaryError(275, 300))
+    assert score_boundaries([clip]).beats_even_split
+    assert not BoundaryScore(2, 1, BoundaryError(204, 167), BoundaryError(214, 87)).beats_even_split
     assert score_boundaries([[]]) is None
 
 
@@ -110,4 +112,4 @@ def test_align_is_scored_by_the_datasets_times_and_never_sees_them(model, signer
 
     dataset.samples["a"] = replace(dataset.samples["a"], times=halves)
     isharah.align(model, dataset)
-    assert "no closer to the dataset's own than an even split" in caplog.text
+    assert "not clearly closer to the dataset's own than an even split" in caplog.text

@@ -29,7 +29,7 @@ _CTC_WEIGHT = 0.25  # of gloss log-probabilities, where they stand in for the cl
 _LAST = 1.3  # the last sign's length, beside the others' (phrase-final lengthening)
 _PAUSE, _HOLD = 0.2, 0.5  # how much time counts towards a sign's length in a pause, and in a held shape
 _RISE = 0.2  # seconds; longer movement before the hands are high, or after, is signing low down
-_UNSEEN = 0.4  # seconds that a sign runs on where the hands come from outside the picture, or leave it
+_UNSEEN = 0.5  # seconds that a sign runs on where the hands come from outside the picture, or leave it
 _TRAVEL = 0.15  # the last share of a sign's time, in which the hands are on their way to the next
 _TICKS = 12  # to a sign, on average; boundaries fall on these
 
@@ -37,6 +37,8 @@ _TICKS = 12  # to a sign, on average; boundaries fall on these
 class _Signing(NamedTuple):
     moving: NDArray[np.bool_]  # [frames]
     progress: Floats  # [frames + 1]: 0 as the signing starts and 1 as it ends
+    unseen_first: int | None  # the frame at which it starts, if the hands are then outside the picture
+    unseen_end: int | None
 
     @classmethod
     def of(cls, emissions: Emissions, features: Floats | None) -> "_Signing":
@@ -45,18 +47,20 @@ class _Signing(NamedTuple):
         fps, frames, moving = clip.fps or USUAL_FPS, len(activity), activity >= min(RESTING, activity.max())
         (first, end), (begun, ended) = raised_span(clip, activity), np.flatnonzero(moving)[[0, -1]].tolist()
         first, end = min(first, begun + round(_RISE * fps)), max(end, ended + 1 - round(_RISE * fps))
+        unseen_first = unseen_end = None
         if isinstance(clip, Poses) and clip.layout and (unseen := ~clip.layout.signing(clip.keypoints)).any():
             first = _from_unseen(unseen, first, fps)
             end = frames - _from_unseen(unseen[::-1], frames - end, fps)
             moving[first:begun] |= unseen[first:begun]
             moving[ended:end] |= unseen[ended:end]
+            unseen_first, unseen_end = first if unseen[first] else None, end if unseen[end - 1] else None
         pace = np.where(moving, 1, _PAUSE)
         if features is not None and len(features) > 1:
             change = np.linalg.norm(np.gradient(features, axis=0), axis=1)
             change = np.minimum(change / (change.mean() + 1e-9), 2)
             pace *= _HOLD + (1 - _HOLD) * _resampled(change[:, None], frames)[:, 0]
         elapsed = np.concatenate([[0], pace.cumsum()])
-        return cls(moving, (elapsed - elapsed[first]) / (elapsed[end] - elapsed[first]))
+        return cls(moving, (elapsed - elapsed[first]) / (elapsed[end] - elapsed[first]), unseen_first, unseen_end)
 
     def progress_at(self, count: int) -> Floats:
         """At that many even times."""
@@ -104,6 +108,10 @@ def sign_spans(emissions: Emissions, label: Sequence[int], classifier: FrameClas
             first, end = max(first, int(within[0])), min(end, int(within[-1]) + 1)
         start = max(ended, int(first + 0.5))
         spans.append((start, ended := max(start + 1, int(end - _TRAVEL * (end - first) + 0.5))))
+    if signing.unseen_first is not None:  # where the classifier has nothing to go by
+        spans[0] = min(spans[0][0], signing.unseen_first), spans[0][1]
+    if signing.unseen_end is not None:
+        spans[-1] = spans[-1][0], max(spans[-1][1], signing.unseen_end)
     return spans
 
 

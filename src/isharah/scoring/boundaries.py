@@ -31,6 +31,10 @@ class BoundaryScore(msgspec.Struct, frozen=True):
     error: BoundaryError
     even_split: BoundaryError
 
+    @property
+    def beats_even_split(self) -> bool:
+        return self.error.mean_ms < self.even_split.mean_ms and self.error.median_ms < self.even_split.median_ms
+
     def __str__(self) -> str:
         return (
             f"Boundary error against the dataset's own times, for {counted(self.glosses, 'gloss')} of "

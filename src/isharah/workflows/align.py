@@ -96,8 +96,8 @@ def align(
     aligned.boundaries = score = score_boundaries(annotated)
     if score:
         log.info(str(score))
-        if score.error.mean_ms >= score.even_split.mean_ms:
-            log.warning("These times are no closer to the dataset's own than an even split is, so don't rely on them.")
+        if not score.beats_even_split:
+            log.warning("These times are not clearly closer to the dataset's own than an even split is, so check them.")
     if timelines:
         timelines.write(aligned)
     elif out:
