@@ -214,7 +214,11 @@ def test_bad_parquet(tmp_path, change, cause):
 
 def test_small_files_that_unpack_to_much_are_refused(tmp_path):
     frames = np.arange(20_000)
+    with zipfile.ZipFile(tmp_path / "frames.npz", "w") as archive:
+        for number in (*range(999), 19_000):
+            archive.writestr(f"a_{number}_keypoints.json", '{"people": []}')
     for path in (
+        tmp_path / "frames.npz",
         save_npz(tmp_path / "a.npz", keypoints=np.zeros(70 << 20, np.uint8)),
         save_parquet(tmp_path / "a.parquet", {"x_face_0": frames * 0.0, "y_face_0": frames * 0.0}),
     ):

@@ -63,7 +63,7 @@ def _clips(path: Path, megabytes: int) -> dict[str, Callable[[], Poses]]:
     if not path.is_file():
         if not path.is_dir():
             raise InputError("no such file")
-        poses = read_keypoint_folder(path)
+        poses = read_keypoint_folder(path, megabytes)
     elif suffix == ".npy":
         poses = to_poses(read_npy(path))
     elif suffix not in KEYPOINT_SUFFIXES:

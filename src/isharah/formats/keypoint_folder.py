@@ -16,6 +16,7 @@ from isharah.formats.openpose import parse_people, signer_of
 
 _FRAME = re.compile(r"(.*?)(\d{1,18})(\D*\.npy|_keypoints\.json)", re.IGNORECASE)
 _MOST_FRAME_BYTES = 1 << 20
+_BYTES_OF_PEOPLE = 8_192  # that one of OpenPose's frames is reckoned to take in memory
 _SPARSEST = 20  # frames for each that was kept
 
 T = TypeVar("T")
@@ -29,14 +30,14 @@ def is_keypoint_folder(folder: Path) -> bool:
         return False
 
 
-def read_keypoint_folder(folder: Path) -> Poses:
+def read_keypoint_folder(folder: Path, megabytes: int) -> Poses:
     def read(name: str) -> bytes:
         with open(f"{folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (as in `read_npy`)
             if os.fstat(file.fileno()).st_size > _MOST_FRAME_BYTES:
                 raise InputError(f"it is over {_MOST_FRAME_BYTES >> 20} MB, which is too large for one frame")
             return file.read()
 
-    return join_frames(_names_in(folder), read)
+    return join_frames(_names_in(folder), read, megabytes)
 
 
 def are_frames(names: Collection[str], load: Callable[[str], NDArray[Any]]) -> bool:
@@ -50,9 +51,10 @@ def are_frames(names: Collection[str], load: Callable[[str], NDArray[Any]]) -> b
     return False
 
 
-def join_frames(names: Collection[str], read: Callable[[str], bytes]) -> Poses:
+def join_frames(names: Collection[str], read: Callable[[str], bytes], megabytes: int) -> Poses:
     numbers, files = zip(*_numbered(_frame_files(names)), strict=True)
     if files[0].lower().endswith(".json"):
+        check_unpacked(numbers, _BYTES_OF_PEOPLE, megabytes)
         return spaced(signer_of(_parsed(files, read, parse_people)), numbers)
     frames = _parsed(files, read, parse_npy)
     if not is_frame(frames[0].shape):
@@ -63,10 +65,16 @@ def join_frames(names: Collection[str], read: Callable[[str], bytes]) -> Poses:
             raise InputError(
                 f"frames must be numbers of one shape, but {name} is {frame.dtype} {list(frame.shape)}; {first}"
             )
+    check_unpacked(numbers, frames[0].size * 4, megabytes)
     return spaced(to_poses(frames), numbers)
 
 
-def frame_places(numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
+def check_unpacked(numbers: Sequence[int] | NDArray[np.int64], frame_bytes: int, megabytes: int) -> None:
+    if (int(_frame_places(numbers)[-1]) + 1) * frame_bytes > megabytes << 20:
+        raise InputError(f"it unpacks to more than the limit of {megabytes:,} MB")
+
+
+def _frame_places(numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
     """Where rising frame numbers fall in their clip. A skipped one leaves a gap, unless they count in even steps."""
     places = np.asarray(numbers, np.int64) - numbers[0]
     places //= np.gcd.reduce(places) or 1
@@ -77,7 +85,7 @@ def frame_places(numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64
 
 def spaced(poses: Poses, numbers: Sequence[int] | NDArray[np.int64]) -> Poses:
     """With missing frames in the gaps between their numbers."""
-    places = frame_places(numbers)
+    places = _frame_places(numbers)
     if (frames := int(places[-1]) + 1) == len(poses):
         return poses
     keypoints = np.full((frames, *poses.keypoints.shape[1:]), np.nan, np.float32)

@@ -26,7 +26,7 @@ def npz_clips(path: Path, megabytes: int) -> dict[str, Callable[[], Poses]]:
     """The array `keypoints`, or MediaPipe's parts as one clip, or else each array that may be a clip."""
     files = unzip(path, "it", megabytes, ".npz file")
     if are_frames(files, lambda name: parse_npy(files[name])):
-        return {"": partial(join_frames, files, files.__getitem__)}
+        return {"": partial(join_frames, files, files.__getitem__, megabytes)}
     arrays: Arrays = {}
     for name, content in files.items():
         if b"'|O'" not in content[:128]:  # a pickle of labels or notes, which stays unread

@@ -19,7 +19,7 @@ from isharah.core.keypoints import Layout
 from isharah.core.layouts import HOLISTIC, MEDIAPIPE_PARTS, mediapipe_layout
 from isharah.core.records import Poses
 from isharah.core.text import clean
-from isharah.formats.keypoint_folder import frame_places, spaced
+from isharah.formats.keypoint_folder import check_unpacked, spaced
 from isharah.formats.npy import to_keypoints
 
 Rows = NDArray[np.intp]
@@ -67,22 +67,19 @@ class _Table:
     def __init__(self, file: BinaryIO, megabytes: int) -> None:
         import pyarrow.parquet as pq
 
-        self._megabytes, stated = megabytes, pq.read_metadata(file)
+        self.megabytes, stated = megabytes, pq.read_metadata(file)
         groups = [stated.row_group(at) for at in range(stated.num_row_groups)]
         self.rows: int = sum(group.num_rows for group in groups)
         if self.rows <= 0:
             raise InputError("the keypoints have no frames")
-        self.reserve(max(sum(group.total_byte_size for group in groups), self.rows * stated.num_columns * 4))
+        if max(sum(group.total_byte_size for group in groups), self.rows * stated.num_columns * 4) > megabytes << 20:
+            raise InputError(f"it unpacks to more than the limit of {megabytes:,} MB")
         schema = stated.schema.to_arrow_schema()
         self.names, self._types = schema.names, dict(zip(schema.names, schema.types, strict=True))
         if len(self._types) < len(self.names):
             raise InputError("it has two columns of one name")
         repeated = [name for name in ("type", _SEQUENCE) if name in self._types and not self._types[name].num_fields]
         self._file = pq.ParquetFile(file, metadata=stated, read_dictionary=repeated)
-
-    def reserve(self, size: int) -> None:
-        if size > self._megabytes << 20:
-            raise InputError(f"it unpacks to more than the limit of {self._megabytes:,} MB")
 
     def coordinates(self, names: list[str]) -> NDArray[np.float32]:
         """[columns, rows]. A few columns are unpacked at a time, since one of Kaggle's files holds a gigabyte."""
@@ -137,7 +134,7 @@ def _long_form(table: _Table) -> Callable[[Rows], Poses]:
 
     def read(rows: Rows) -> Poses:
         distinct, frames = np.unique(numbers[rows], return_inverse=True)
-        table.reserve((int(frame_places(distinct)[-1]) + 1) * len(layout) * 8)
+        check_unpacked(distinct, len(layout) * 8, table.megabytes)
         cells = frames * len(layout) + places[rows]
         if (counts := np.bincount(cells)).max() > 1:
             frame, place = divmod(counts.argmax(), len(layout))
@@ -168,7 +165,7 @@ def _wide_form(table: _Table) -> Callable[[Rows], Poses]:
         distinct, firsts, counts = np.unique(numbers[rows], return_index=True, return_counts=True)
         if counts.max() > 1:
             raise InputError(f"frame {distinct[counts.argmax()]} has several rows; tell clips apart with {_SEQUENCE}")
-        table.reserve((int(frame_places(distinct)[-1]) + 1) * len(layout) * 8)
+        check_unpacked(distinct, len(layout) * 8, table.megabytes)
         keypoints = np.full((len(rows), len(layout), 2), np.nan, np.float32)
         keypoints[:, places] = values[:, rows[firsts]].T.reshape(len(rows), -1, 2)
         return spaced(Poses(to_keypoints(keypoints), layout).checked(), distinct)
