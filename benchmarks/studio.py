@@ -39,7 +39,7 @@ from isharah.studio.demo.figure import Look, film
 SENTENCES, CLIPS, SIGNERS, REVIEWERS = 2000, 30_000, 18, 5
 CHUNK, TAKE = 2**20, 3 * 2**20  # bytes; six seconds from a browser
 CHUNK_EVERY = 2  # seconds: each signer sends 4 Mbit/s, as if recording without a break
-DECISION_EVERY = 0.5  # seconds, far faster than anyone can watch a clip
+DECISION_EVERY = 0.6  # seconds: far faster than anyone can watch a clip, but slower than a double press
 IN_PROGRESS = {"cut": 10, "signing": 40, "accepted": 44, "separate": 3, "retake": 3}  # percent of the clips
 MOVES = perform(SyntheticSigners("ABC"), ["A B C"], "one")
 DURATION = len(MOVES) / FPS  # seconds
@@ -220,6 +220,7 @@ def copies(options, work: Path, video: Path) -> None:
             corpus.original(recording["digest"]).write_bytes(padded(video.read_bytes()))
             corpus.cache(recording["id"]).mkdir(parents=True)
             os.link(work / KEYPOINTS, corpus.cache(recording["id"]) / KEYPOINTS)
+            os.link(video, corpus.cache(recording["id"]) / PREVIEW)
         release = ("release", corpus.path, work / f"release-{clips}", "--for", "research", "--unapproved")
         backup = ("backup", corpus.path, work / f"backup-{clips}")
         for name, command in (("release", release), ("backup", backup), ("backup --force", (*backup, "--force"))):

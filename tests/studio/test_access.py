@@ -24,8 +24,9 @@ ALLOWED = {
     "(GET /api/batch|DELETE /api/(receipts|uploads))": "signer",
     "(GET|POST|PUT) /(media|api/(me|consent|receipts|uploads))": "signer reviewer annotator expert lead",
     "(GET /api/(progress|sentences|clips)|DELETE /api/(changes|holds))": "reviewer annotator expert lead",
-    r"\w+ /api/(cuts|signing)": "reviewer expert lead",
-    r"\w+ /api/(annotations|lexicon)": "annotator expert lead",
+    r"\w+ /api/(cuts|signing|practice)": "reviewer expert lead",
+    "PUT /api/guidelines": "expert lead",
+    r"\w+ /api/(annotations|lexicon|guidelines)": "annotator expert lead",
     "": "lead",
 }
 

@@ -3,13 +3,15 @@
 import os
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+from isharah.runs.folder import Run
 from isharah.studio.background import checker
 from isharah.studio.background.checker import check, learn
-from isharah.studio.background.worker import prepare_next
+from isharah.studio.background.worker import prepare_next, working
 from isharah.studio.corpus.cache import reconcile_cache
 from isharah.studio.corpus.progress import status
 from isharah.studio.corpus.uploads import send_file
@@ -159,3 +161,18 @@ def test_a_model_that_was_training_during_a_withdrawal_is_not_kept(team, monkeyp
     monkeypatch.setattr(checker, "train", train)
     learn(team.corpus)
     assert (team.corpus.column("SELECT id FROM models"), team.corpus.model_folder(1).exists()) == ([], False)
+
+
+def test_a_checking_model_that_starts_from_a_run_is_trained_from_the_first_reference(team, cli, tmp_path):
+    for name in ("pose", "gloss-to-text"):
+        shutil.unpack_archive(Path(__file__).parents[1] / f"stored/{name}.zip", tmp_path / name)
+    refused = cli("studio", team.corpus.path, "--port", 0, "--init", tmp_path / "gloss-to-text")
+    assert (refused.status != 0, "reads keypoints" in refused.err) == (True, True)
+    team.record("expert", "reference", [1])
+    assert not learn(team.corpus)
+    with working(team.corpus, 0, tmp_path / "pose"):
+        assert learn(team.corpus, epochs=1) and not learn(team.corpus)
+    assert team["lead"].get("/api/progress").json()["model"]["error"] is None
+    start, tuned = (Run(each).info for each in (tmp_path / "pose", team.corpus.model_folder(1) / "run"))
+    assert {"I", "GO", "HOME"} <= set(tuned.vocabulary)
+    assert tuned.recipe.init and not start.recipe.init

@@ -182,3 +182,40 @@ def test_tab_keeps_a_complete_gloss_and_a_relabelled_take_loses_its_old_ones(bus
     expect(expert.page.get_by_role("option", name="امس")).to_be_visible()
     expert.press("Tab")
     expect(field).to_have_value("ام ")
+
+
+def test_guidelines_stand_beside_the_annotation_and_practice_is_scored_for_the_lead(busy, enter):
+    busy.decide(1, "retake", by="expert", reason="light", note="Too dim")
+    busy.decide(2, by="reviewer"), busy.decide(3, by="expert"), busy.decide(3, "separate", by="reviewer")
+    lead = enter("lead", "annotate")
+    lead.page.get_by_text("Glossing guidelines").click()
+    lead.click("Edit the guidelines")
+    lead.page.get_by_label("One rule a line").fill("One gloss a sign.")
+    lead.click("Save")
+    expect(lead.page.locator("details .guidelines")).to_have_text("One gloss a sign.")
+    assert busy["annotator"].get("/api/guidelines").json() == {"text": "One gloss a sign."}
+    assert busy["expert"].put("/api/guidelines", json={"text": "Mine", "seen": ""}).status_code == 409
+
+    assert not re.search("retake|light|dim", busy["reviewer"].get("/api/practice").text)
+    reviewer = enter("reviewer", "practice")
+    reviewer.press("a")
+    reviewer.sees("decided otherwise"), reviewer.sees("Too dim")
+    reviewer.press("Enter")
+    reviewer.sees("nothing to practise on")
+    assert busy["reviewer"].put("/api/practice/1", json={"verdict": "retake"}).json()["verdict"] == "accepted"
+    lead.click("People")
+    expect(lead.page.get_by_role("row", name="reviewer-1")).to_contain_text("on 0 of 1")
+    assert busy.stage(1) == "retake"
+
+
+def test_labelling_onwards_mends_a_sentence_that_was_signed_twice(busy, enter):
+    recording = busy.record("two", "batch", [1, 2, 3], signed=["I GO HOME", "I GO HOME", "YOU GO SHOP", "I SEE SHOP"])
+    for clip, sentence in zip(spans(busy, recording), (1, 2, 3, None), strict=True):
+        busy.corpus.update(
+            "clips", clip["id"], sentence=sentence, flag="4 takes for 3 sentences, so the label is a guess"
+        )
+    lead = enter("lead", f"cuts?id={recording}")
+    pick(lead, 1)
+    shown(lead, "select").select_option("1")
+    lead.press("r")
+    expect(shown(lead, ".segment")).to_have_text(["×", "s1", "s2", "s3"])

@@ -1,4 +1,4 @@
-"""Corpora that earlier code wrote. `corpus` has format 1, and `corpus-2` is that one migrated and worked in."""
+"""Corpora that earlier code wrote. `corpus` has format 1, and each later one is that migrated and worked in."""
 
 import os
 import shutil
@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from isharah.core.errors import InputError
-from isharah.studio.corpus import consent, people
+from isharah.studio.corpus import consent, people, practice
 from isharah.studio.corpus.copies import outdated
+from isharah.studio.corpus.progress import status
 from isharah.studio.corpus.store import Corpus
 from isharah.studio.corpus.withdrawal import withdraw
 from isharah.studio.release.build import release
@@ -32,8 +33,9 @@ def note_copies(folder, *copies):
         db.executemany(row, [(str(path), purpose, MADE) for path, purpose in copies])
 
 
-def test_format_1_keeps_every_value_though_several_open_it_at_once(tmp_path):
-    folder = unpack("corpus", tmp_path)
+@pytest.mark.parametrize("name", ["corpus", "corpus-2"])
+def test_an_older_format_keeps_every_value_though_several_open_it_at_once(tmp_path, name):
+    folder = unpack(name, tmp_path)
     with closing(sqlite3.connect(folder / "corpus.db")) as db:
         db.execute("PRAGMA journal_mode = WAL")
         db.row_factory = sqlite3.Row
@@ -44,6 +46,7 @@ def test_format_1_keeps_every_value_though_several_open_it_at_once(tmp_path):
     for table, rows in before.items():
         after = corpus.rows(f"SELECT * FROM {table}")
         assert all(old.items() <= new.items() for old, new in zip(rows, after, strict=True)), table
+    assert (corpus.settings["guidelines"], status(corpus)["asked_to_withdraw"]) == ("", [])
     people.invite(corpus, "signer")
     assert corpus.value("SELECT count(DISTINCT handle) FROM people") == len(before["people"]) + 1
 
@@ -78,4 +81,12 @@ def test_format_2(tmp_path):
     named = [(each["path"], each["codes"]) for each in outdated(corpus)]
     assert named == [("/releases/public", ["01"]), ("/backups/corpus", ["01"])]
     assert people.find(corpus, "01")["handle"] == "8d5243dc00b4e813"
+    assert release(corpus, tmp_path / "out", "research").clips == 2
+
+
+def test_format_3(tmp_path):
+    corpus = Corpus(unpack("corpus-3", tmp_path / "corpus"))
+    assert (corpus.settings["guidelines"], corpus.settings["contact"]) == ("One gloss a sign.", "Room 12")
+    assert list(practice.agreements(corpus).values()) == [{"tried": 1, "agreed": 0}]
+    assert status(corpus)["asked_to_withdraw"] == ["03"]
     assert release(corpus, tmp_path / "out", "research").clips == 2

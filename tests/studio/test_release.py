@@ -285,3 +285,9 @@ def test_a_release_made_from_a_backup_is_remembered_when_that_is_updated(tmp_pat
         backup(reviewed.corpus, out, force=True)
     named = withdraw(reviewed.corpus, reviewed.people["one"]["id"]).releases
     assert [each["path"] for each in named] == [str(tmp_path / "release")]
+
+
+def test_a_remade_release_is_listed_once(reviewed, tmp_path):
+    for _ in range(2):
+        release(reviewed.corpus, tmp_path / "out", "keypoints", force=True)
+    assert len(reviewed["lead"].get("/api/progress").json()["releases"]) == 1

@@ -244,6 +244,9 @@ def studio(
         int | None, Option(metavar="MB", min=1, max=10**6, help="The largest video; 4000 at first. Remembered.")
     ] = None,
     workers: Annotated[int, Option(metavar="N", min=0, help="Processes that prepare videos; 0 for no such work.")] = 1,
+    init: Annotated[
+        Path | None, Option(metavar="RUN", help="A trained run for the checking model to start from.")
+    ] = None,
 ) -> None:
     """Run a corpus's web app."""
     from isharah.studio.corpus.people import first_lead_link
@@ -259,7 +262,9 @@ def studio(
             log.info(f"People enter by their personal links. `{again}` replaces a lost one.")
 
     corpus = _open(folder)
-    serve(corpus, host=host, port=port, url=url, upload_limit=upload_limit, workers=workers, on_ready=announce)
+    serve(
+        corpus, host=host, port=port, url=url, upload_limit=upload_limit, workers=workers, init=init, on_ready=announce
+    )
 
 
 def demo_studio(folder: Path, port: int, force: bool) -> None:

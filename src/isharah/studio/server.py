@@ -1,6 +1,7 @@
 """The corpus's web app."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -51,12 +52,13 @@ def serve(
     url: str | None = None,
     upload_limit: int | None = None,
     workers: int = 1,
+    init: Path | None = None,
     on_ready: Callable[[], object] = lambda: None,
 ) -> None:
     """Run the studio and its background work until interrupted. The corpus remembers `url` and `upload_limit`."""
     public_url = url and hosting.site_address(url)
     listener, local_url = hosting.listen(host, port)
-    with listener, working(corpus, workers):
+    with listener, working(corpus, workers, init):
         corpus.configure(local_url=local_url, public_url=public_url, upload_limit=upload_limit)
         if not hosting.is_loopback(host) and not corpus.settings["url"].startswith("https:"):
             log.warning("Without HTTPS, links and videos cross the network readable, and browsers deny the camera.")

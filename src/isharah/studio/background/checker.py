@@ -1,7 +1,7 @@
 """The corpus's own checking model: training it as the corpus grows, and checking the clips that wait.
 
-A model learns from the references and the accepted clips, always from scratch, so the clips that wait are its
-held-out part. One that it did learn from, and that was reopened since, is left for the next model.
+A model learns from the references and the accepted clips, never from an earlier checking model, so the clips that
+wait are its held-out part. One that it did learn from, and that was reopened since, is left for the next model.
 """
 
 import shutil
@@ -14,7 +14,9 @@ import msgspec
 
 from isharah.core.errors import InputError
 from isharah.core.files import atomic
-from isharah.core.records import Sample
+from isharah.core.keypoints import Layout
+from isharah.core.layouts import ISHARAH86
+from isharah.core.records import Poses, Sample
 from isharah.core.text import Glosses
 from isharah.datasets.dataset import Dataset
 from isharah.studio.corpus import checking
@@ -26,7 +28,7 @@ from isharah.workflows.train import train
 if TYPE_CHECKING:
     from isharah.inference.model import Model
 
-FEWEST_EXAMPLES = 10  # for a first model, and the fewest new ones for another
+FEWEST_EXAMPLES = 10  # for a first model from scratch, and the fewest new ones for another
 _GROWTH = 0.25  # the share of new examples that is worth a training; after a day, any new one is
 _MANY, _MINUTES = 2000, 30  # with more examples than that, the schedule is fitted into this time
 _CHECKED_TOGETHER = 64
@@ -37,16 +39,19 @@ def learn(corpus: Corpus, epochs: int | None = None) -> bool:
     model_id = checking.model_in_training(corpus) or _plan(corpus)
     if model_id is None:
         return False
+    from isharah.runs.folder import Run
+
     folder, examples = corpus.model_folder(model_id), dict(enumerate(checking.examples_of(corpus, model_id)))
-    cause = None
+    cause, init = None, corpus.settings["init"]
     try:
         if not (folder / "dataset").exists():
             with atomic(folder / "dataset") as draft:
                 samples = [Sample(str(at), tuple(each.gloss.split())) for at, each in examples.items()]
-                clips = ((str(at), poses_of(corpus, *each[:3])) for at, each in examples.items())
+                layout = (init and Run(Path(init)).info.layout) or ISHARAH86
+                clips = ((str(at), _in_layout(poses_of(corpus, *each[:3]), layout)) for at, each in examples.items())
                 Dataset.create(draft, samples, None).keypoints.add(clips)
         minutes = _MINUTES if len(examples) > _MANY and not epochs else None
-        train(folder / "dataset", folder / "run", epochs=epochs, minutes=minutes)
+        train(folder / "dataset", folder / "run", epochs=epochs, minutes=minutes, init=init)
     except DiskFullError:
         raise
     except InputError as error:  # such as no hands in any example; more examples may mend that
@@ -94,6 +99,10 @@ def model_for(corpus: Corpus, labels: Collection[Glosses]) -> "Model | None":
     return model if model and 2 * sum(_knows(model, label) for label in labels) > len(labels) else None
 
 
+def _in_layout(poses: Poses, layout: Layout) -> Poses:
+    return Poses(layout.take_from(ISHARAH86, poses.keypoints), layout, poses.fps)
+
+
 def _knows(model: "Model", label: Sequence[str]) -> bool:
     return bool(label) and set(label) <= set(model.vocabulary)
 
@@ -115,7 +124,9 @@ def _plan(corpus: Corpus) -> int | None:
 
 
 def _is_worth_training(corpus: Corpus, examples: set[checking.Example]) -> bool:
-    last = checking.last_model(corpus)
-    new = len(examples - set(checking.examples_of(corpus, last["id"]))) if last else len(examples)
-    wanted = 1 if last and last["stale"] else max(FEWEST_EXAMPLES, _GROWTH * (last["size"] if last else 0))
-    return new >= wanted and len(examples) >= FEWEST_EXAMPLES
+    last, init = checking.last_model(corpus), corpus.settings["init"]
+    fewest = 1 if init else FEWEST_EXAMPLES
+    if last is None or (init and last["init"] != init):
+        return len(examples) >= fewest
+    new = len(examples - set(checking.examples_of(corpus, last["id"])))
+    return new >= (1 if last["stale"] else max(fewest, _GROWTH * last["size"])) and len(examples) >= fewest

@@ -16,6 +16,7 @@ import filelock
 
 from isharah.core.errors import InputError
 from isharah.core.log import log
+from isharah.studio.background.start import start_from
 from isharah.studio.corpus import preparation
 from isharah.studio.corpus.cache import reconcile_cache
 from isharah.studio.corpus.errors import DiskFullError
@@ -29,13 +30,17 @@ _LONGEST_PAUSE = 300  # seconds before a worker that keeps dying is started agai
 
 
 @contextmanager
-def working(corpus: Corpus, workers: int) -> Iterator[None]:
-    """Keep `workers` processes preparing videos, and one more training and checking, while the block runs."""
+def working(corpus: Corpus, workers: int, init: Path | None = None) -> Iterator[None]:
+    """Keep `workers` processes preparing videos, and one more training and checking, while the block runs.
+
+    `init` is a run for the checking models to start from.
+    """
     stop = threading.Event()
     lanes = [["prepare"]] * workers + [["check", "learn"]] * bool(workers)
     with corpus.alone("studio") as mine, ThreadPoolExecutor(len(lanes) + 1) as pool:
         if not mine:
             raise InputError(f"Another studio is running on {corpus.path}.")
+        start_from(corpus, init)
         reconcile_cache(corpus)
         discard_abandoned(corpus)
         for lifeline in corpus.lock_file("studio").parent.glob(f"{_LIFELINE}*"):

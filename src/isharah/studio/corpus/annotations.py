@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import DamerauLevenshtein
 
 from isharah.core.text import clean, spelling_key, split_glosses
-from isharah.studio.corpus.errors import ForbiddenError, RefusalError
+from isharah.studio.corpus.errors import ConflictError, ForbiddenError, RefusalError
 from isharah.studio.corpus.history import changing, history_of
 from isharah.studio.corpus.people import called
 from isharah.studio.corpus.store import Corpus, Row
@@ -23,6 +23,19 @@ class Annotation(msgspec.Struct, frozen=True):
     version: int
     gloss: Text
     translation: Text
+
+
+class Guidelines(msgspec.Struct, frozen=True):
+    text: Annotated[str, msgspec.Meta(max_length=50_000)]
+    seen: str  # the text that this one replaces
+
+
+def set_guidelines(corpus: Corpus, guidelines: Guidelines) -> None:
+    """The team's rules for glossing."""
+    with corpus.writing():
+        if corpus.settings["guidelines"] not in (guidelines.seen, guidelines.text.strip()):
+            raise ConflictError("A colleague has changed the guidelines meanwhile. Compare theirs, then save again.")
+        corpus.configure(guidelines=guidelines.text.strip())
 
 
 def sheet(corpus: Corpus, person: Row, subject: Subject, row_id: int) -> Row:

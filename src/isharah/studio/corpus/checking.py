@@ -1,6 +1,7 @@
 """The record of checking models: what each learnt from, and what it made of the clips that wait."""
 
 import shutil
+from pathlib import Path
 from typing import NamedTuple
 
 from isharah.studio.corpus.store import Corpus, Row
@@ -33,9 +34,16 @@ def examples_of(corpus: Corpus, model_id: int) -> list[Example]:
     return sorted(map(_example, corpus.rows("SELECT * FROM examples WHERE model = ?", model_id)))
 
 
+def start_models_from(corpus: Corpus, run: Path | None) -> None:
+    """From scratch if `run` is None. A training that was begun from another start is dropped."""
+    init = run and str(run.resolve())
+    corpus.update("settings", 1, init=init)
+    delete_models(corpus, corpus.column("SELECT id FROM models WHERE NOT ready AND init IS NOT ?", init))
+
+
 def add_model(corpus: Corpus, examples: set[Example]) -> int:
     with corpus.writing():
-        model_id = corpus.insert("models", size=len(examples))
+        model_id = corpus.insert("models", size=len(examples), init=corpus.settings["init"])
         for example in examples:
             corpus.run("INSERT INTO examples VALUES (?, ?, ?, ?, ?)", model_id, *example)
     return model_id
@@ -72,8 +80,8 @@ def model_in_training(corpus: Corpus) -> int | None:
 
 
 def last_model(corpus: Corpus) -> Row | None:
-    """Whether it trained or failed: its `id`, its `size` in examples, and whether it is `stale`, at a day old."""
-    return corpus.row(f"SELECT id, size, at < datetime('now', '{_STALE}') AS stale FROM models ORDER BY id DESC")
+    """Whether it trained or failed: its `id`, `size` in examples and `init`, and if it is `stale`, a day old."""
+    return corpus.row(f"SELECT id, size, init, at < datetime('now', '{_STALE}') AS stale FROM models ORDER BY id DESC")
 
 
 def unchecked_clips(corpus: Corpus, model_id: int, limit: int) -> list[Row]:

@@ -96,7 +96,7 @@ def _require_every_language(corpus: Corpus, texts: dict[str, str]) -> None:
         raise RefusalError("The terms need their text in {language}, the corpus's language.", language=own)
     versions = [json.loads(each) for each in corpus.column("SELECT texts FROM terms ORDER BY id DESC")]
     for language in texts:
-        last = next((each for each in versions if language in each), {})
+        last: dict[str, str] = next((each for each in versions if language in each), {})
         unchanged = {code: clean(last[code]) == clean(texts[code]) for code in last.keys() & texts.keys()}
         if unchanged.get(language) and not all(unchanged.values()):
             raise RefusalError("The text in {language} is still the old one. Change it too.", language=language)

@@ -51,6 +51,7 @@ def status(corpus: Corpus) -> Row:
                WHERE error IS NOT NULL AND (stage = 'failed' OR cached) ORDER BY r.id DESC LIMIT 10"""
         ),
         "model": corpus.row("SELECT id, size, error, at FROM models WHERE ready ORDER BY id DESC LIMIT 1"),
+        "pretrained": corpus.settings["init"] is not None,
         "training": model_in_training(corpus) is not None,
         "releases": corpus.rows(
             "SELECT path, purpose AS audience, at FROM copies WHERE purpose != 'backup' AND state = 'finished'"

@@ -63,8 +63,10 @@ class Queues:
             holders, loaded = {hold.open: who for who, hold in theirs}, {hold.loaded for _, hold in theirs}
             free = (each for each in ids if each not in skip and each not in holders)
             chosen = sorted(free, key=loaded.__contains__)[: 1 if place.open else 2]
-            shown, behind, *_ = [*([place.open] if place.open else []), *chosen, None, None]
-            self._holds[me, place.page] = _Hold(queue, shown, behind, now + _HELD_SECONDS)
+            rest = iter(chosen)
+            self._holds[me, place.page] = _Hold(
+                queue, place.open or next(rest, None), next(rest, None), now + _HELD_SECONDS
+            )
         elsewhere = self._count(_SISTERS[queue], me) if queue in _SISTERS else 0
         colleague = called(self.corpus, holders.get(place.open)) if place.open else None
         return Turn(chosen, self._count(queue, me), elsewhere, colleague)

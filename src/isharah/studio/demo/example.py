@@ -45,6 +45,9 @@ _TABLE = """id,topic,text,gloss,source_text
 13,health,اين المستشفى,,Where's the hospital?
 14,errands,أنا ذاهب إلى السوق,,I am going to the market
 """
+_GUIDELINES = """رمز واحد لكل إشارة، بترتيب أدائها.
+تُكتب التاء المربوطة هاءً، كما في مدرسه.
+تُوصل أجزاء الإشارة المركّبة بالعلامة _."""
 _EXPERT = Look()
 _SIGNERS = {
     people.Details("Signer 1", 24, "male", "deaf", "iPhone"): Look((236, 226, 208), (120, 40, 60), (190, 134, 98)),
@@ -116,6 +119,7 @@ def _fill(corpus: Corpus) -> None:
 
     for sentence in (corpus.get("sentences", at + 1) for at in range(_APPROVED)):
         annotations.approve(corpus, annotator, "sentences", sentence["id"], sentence["version"])
+    annotations.set_guidelines(corpus, annotations.Guidelines(_GUIDELINES, ""))
     for signer in signers[:3]:
         _confirm(corpus, reviewer, receipts(corpus, signer)[0]["id"])
     verdicts = {
@@ -129,7 +133,8 @@ def _fill(corpus: Corpus) -> None:
             if verdict := decisions.get(clip["sentence"]):
                 seen = {"version": clip["version"], "reference": corpus.get("sentences", clip["sentence"])["reference"]}
                 decision = seen | {"verdict": verdict, "reason": "light" if verdict == "retake" else None}
-                reviews.decide(corpus, reviewer, clip["id"], msgspec.convert(decision, reviews.Decision))
+                judge = reviewer if at == 1 else expert  # an expert's decisions are there to practise on
+                reviews.decide(corpus, judge, clip["id"], msgspec.convert(decision, reviews.Decision))
 
 
 def _confirm(corpus: Corpus, reviewer: Row, recording: int) -> None:

@@ -4,6 +4,7 @@ import { fill, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { get } from "./api.js";
 import { desk, overruled } from "./desk.js";
+import { guidelines } from "./guidelines.js";
 import { history } from "./history.js";
 import { label, labelInput } from "./labels.js";
 import { mergeFields, rebased } from "./merging.js";
@@ -21,9 +22,12 @@ const SUBJECTS = { sentences: t("References"), clips: t("Separate takes") };
 /** @type {LexiconEntry[]} */
 let lexicon = [];
 let lists = 0;
+/** @type {HTMLElement} */
+let rules;
 
 /** @param {Visit} visit */
-export default function annotate({ params, signal }) {
+export default async function annotate({ params, signal }) {
+  rules = await guidelines();
   const subject = params.get("of") === "clips" ? "clips" : "sentences";
   const tabs = Object.entries(SUBJECTS).map(([name, label]) =>
     h("a", { href: `#/annotate?of=${name}`, "aria-current": name === subject }, label),
@@ -143,6 +147,7 @@ function view(sheet, submit, unsent) {
   );
   async function onshow() {
     pair.play();
+    side.insertBefore(rules, side.children[2]); // above the history
     changed();
     if (!sheet.may_approve && !sheet.approver) gloss.focus({ preventScroll: true });
     lexicon = await get("lexicon");

@@ -46,6 +46,7 @@
  * @property {number} id
  * @property {string} code
  * @property {Role} role
+ * @property {Agreement | null} agreement
  * @property {Bit} linked
  * @property {string | null} asked_to_withdraw when
  * @property {string | null} opened when their link was first used
@@ -184,6 +185,9 @@
  * @property {Edit[]} history
  */
 
+/** @typedef {"accepted" | "separate" | "retake"} Verdict */
+/** @typedef {{ tried: number, agreed: number }} Agreement with the experts, in practice */
+/** @typedef {{ verdict: Verdict, expected: Verdict, reason: Reason | null, note: string }} Marked */
 /** @typedef {{ gloss: string, count: number, alike: string[] }} LexiconEntry */
 
 // Running the corpus
@@ -233,6 +237,7 @@
  * @property {SignerProgress[]} by_signer
  * @property {{ id: number, person: string, error: string | null }[]} failures
  * @property {{ size: number, error: string | null, at: string } | null} model
+ * @property {boolean} pretrained whether checking models start from a trained run
  * @property {boolean} training
  * @property {string[]} asked_to_withdraw codes
  * @property {{ path: string, audience: Use, at: string }[]} releases
@@ -269,6 +274,10 @@
  *   | ["POST", `cuts/${number}/losslesscut?${string}`, Segment[]]
  *   | ["DELETE", `holds/${number}`, Nothing]
  *   | ["DELETE", `changes/${number}`, Nothing]
+ *   | ["GET", "practice", { clip: Comparison | null, agreement: Agreement | null }]
+ *   | ["PUT", `practice/${number}`, Marked]
+ *   | ["GET", "guidelines", { text: string }]
+ *   | ["PUT", "guidelines", Nothing]
  *   | ["GET", "lexicon", LexiconEntry[]]
  *   | ["GET", "lexicon/near", Record<string, string[]>]
  *   | ["POST", "lexicon/renamings", Change]

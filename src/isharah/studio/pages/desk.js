@@ -69,6 +69,7 @@ export async function desk({ title, path, view, params, signal, extras, elsewher
   }
   /** @param {Shown} element */
   function show(element) {
+    if (!element.item && element.textContent === current?.textContent) return;
     discard(current);
     current = element;
     if (current === upcoming) upcoming = undefined;

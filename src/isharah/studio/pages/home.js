@@ -17,9 +17,9 @@ import { button, chip, confirming, empty, live, poll, warnings, watch, when } fr
 export default async function home({ signal }) {
   const page = h(".stack.narrow");
   const load = async () => {
-    const unsent = waiting.length; // counted first, since one may arrive after the server has answered
+    const before = waiting.length; // one of them may arrive just after the server has answered
     const [batch, sent] = await Promise.all([get("batch"), get("receipts")]);
-    return { batch, sent, due: stillDue(batch), unsent };
+    return { batch, sent, due: stillDue(batch), unsent: before || waiting.length };
   };
   const update = live(page, load, ({ batch, sent, due, unsent }) => [
     h("h1", me.name ? t("Hello, {name}", { name: me.name }) : t("Hello")),
@@ -106,10 +106,10 @@ function receipt(each) {
       await api("DELETE", `receipts/${each.id}`);
       receipts.dispatchEvent(new Event("change"));
     });
+  const undo = each.stage !== "done" && button(t("Take back"), takeBack, { look: ".small" });
   return h(
     "li.row",
-    h(".grow", what, h("p.note", `${title} · ${when(each.at)}`), h(".row", state, warnings(each.warnings))),
-    each.stage !== "done" && button(t("Take back"), takeBack, { look: ".small" }),
+    h(".grow", what, h("p.note", `${title} · ${when(each.at)}`), h(".row", state, warnings(each.warnings), undo)),
     play,
   );
 }

@@ -1,6 +1,7 @@
 import { h } from "/static/dom.js";
 import { latinDigits, t } from "/static/i18n.js";
 import { api, get, me } from "./api.js";
+import { agreement } from "./practice.js";
 import { button, chip, dialog, field, form, heading, live, notice, select, table, toast } from "./ui.js";
 import { called, GENDERS, HEARING, namesIn, ROLES, USES } from "./words.js";
 
@@ -36,7 +37,7 @@ export default async function people() {
     return [
       h("bdi", person.code),
       person.name && h("bdi", person.name),
-      ROLES[person.role],
+      [ROLES[person.role], agreement(person.agreement)],
       details,
       [allowed, person.asked_to_withdraw && chip(t("Asks to withdraw"), ".bad")],
       state,

@@ -53,7 +53,7 @@ export default async function progress({ signal }) {
           technical(each.error),
         ),
       ),
-      h(".columns", model(now.model, now.training), releases(now.releases)),
+      h(".columns", model(now), releases(now.releases)),
     ],
   );
   await update();
@@ -136,14 +136,13 @@ function row({ id, code, stages, allows }, sentences) {
   ];
 }
 
-/**
- * @param {Progress["model"]} trained
- * @param {boolean} training
- */
-function model(trained, training) {
+/** @param {Progress} progress */
+function model({ model: trained, training, pretrained }) {
   const state = trained
     ? t("Clips that it learnt from: {count}. Trained on {date}.", { count: trained.size, date: when(trained.at) })
-    : t("It is trained once ten references or accepted clips have glosses.");
+    : pretrained
+      ? t("It is trained once a reference has glosses.")
+      : t("It is trained once ten references or accepted clips have glosses.");
   return h(
     ".card.stack",
     h(".row", h("h2.grow", t("Checking model")), training && chip(t("Training"), ".info", "clock")),

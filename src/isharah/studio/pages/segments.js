@@ -3,6 +3,7 @@
 /** @import { Cut, Segment } from "./answers.js" */
 
 const SHORTEST = 0.1; // seconds
+const LEFT_OVER = /takes for|not a listed sentence/; // the cutter's flags
 
 export class Segments {
   /** @type {{ all: Segment[], at: number }[]} */
@@ -117,14 +118,17 @@ export class Segments {
 
   /**
    * Give the segments after this one the sentences after its own, which mends labels that slipped by one.
-   * Unused segments stay so, unless they only lost their label to another.
+   * Unused segments stay so, unless they only lost their label to another, or came after the list had run out.
    * @param {Segment} segment
    */
   labelOnwards(segment) {
     const next = this.sentences.slice(this.sentences.findIndex(({ id }) => id === segment.sentence) + 1);
-    const later = this.all.slice(this.all.indexOf(segment) + 1).filter((each) => each.sentence || each.displaced);
     if (!segment.sentence) return;
-    for (const [at, each] of later.entries())
+    const later = this.all.slice(this.all.indexOf(segment) + 1);
+    const used = later.filter((each) => each.sentence || each.displaced);
+    const pushedOff = next.slice(used.length).filter(({ id }) => later.some((each) => each.sentence === id));
+    const spare = later.filter((each) => each.start > (used.at(-1) ?? segment).start && each.flag?.match(LEFT_OVER));
+    for (const [at, each] of [...used, ...spare.slice(0, pushedOff.length)].entries())
       if (each.sentence !== next[at]?.id) this.label(each, next[at]?.id ?? null);
   }
 

@@ -27,6 +27,7 @@ const PAGES = {
   references: { right: "reference", needsConsent: true },
   cuts: { right: "review", title: t("Cuts"), icon: "cut" },
   signing: { right: "review", title: t("Signing"), icon: "eye" },
+  practice: { right: "review" },
   annotate: { right: "annotate", title: t("Annotate"), icon: "pen" },
   lexicon: { right: "annotate", title: t("Lexicon"), icon: "book" },
   people: { right: "manage", title: t("People"), icon: "people" },

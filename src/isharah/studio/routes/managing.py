@@ -6,7 +6,7 @@ import msgspec
 import segno
 from fastapi import APIRouter, Response
 
-from isharah.studio.corpus import consent, people, progress, sentences, withdrawal
+from isharah.studio.corpus import consent, people, practice, progress, sentences, withdrawal
 from isharah.studio.corpus.people import Details
 from isharah.studio.routes.requests import Body, Lead, Offset, OpenCorpus, Staff, reply, sent
 
@@ -37,7 +37,8 @@ def retire(corpus: OpenCorpus, person: Lead, sentence: int, retired: Annotated[b
 
 @router.get("/people")
 def everyone(corpus: OpenCorpus, _: Lead) -> Response:
-    return reply(people.everyone(corpus))
+    agreements = practice.agreements(corpus)
+    return reply([each | {"agreement": agreements.get(each["id"])} for each in people.everyone(corpus)])
 
 
 @router.post("/people")

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from isharah.studio.corpus import annotations, cuts, history, reviews
+from isharah.studio.corpus import annotations, cuts, history, practice, reviews
 from isharah.studio.corpus.annotations import Annotation, Subject
 from isharah.studio.corpus.queues import Place
 from isharah.studio.corpus.store import Row
-from isharah.studio.routes.requests import Annotator, Body, Offset, OpenCorpus, Reviewer, Staff, reply, sent
+from isharah.studio.routes.requests import Annotator, Body, Expert, Offset, OpenCorpus, Reviewer, Staff, reply, sent
 
 router = APIRouter(prefix="/api")
 
@@ -91,6 +91,18 @@ def decide(
     return reply({"change": reviews.decide(corpus, person, clip, decision)})
 
 
+@router.get("/practice")
+def next_exercise(corpus: OpenCorpus, person: Reviewer) -> Response:
+    return reply(practice.next_exercise(corpus, person))
+
+
+@router.put("/practice/{clip}")
+def attempt(
+    corpus: OpenCorpus, person: Reviewer, clip: int, answer: Annotated[practice.Attempt, sent(practice.Attempt)]
+) -> Response:
+    return reply(practice.attempt(corpus, person, clip, answer))
+
+
 @router.get("/clips")
 def clips(corpus: OpenCorpus, _: Staff, signer: int, stage: str, offset: Offset = 0) -> Response:
     return reply(reviews.clips_of(corpus, signer, stage, offset))
@@ -122,6 +134,19 @@ def approve(
     corpus: OpenCorpus, person: Annotator, subject: Subject, row: int, seen: Annotated[_Seen, sent(_Seen)]
 ) -> Response:
     return reply({"change": annotations.approve(corpus, person, subject, row, seen.version)})
+
+
+@router.get("/guidelines")
+def guidelines(corpus: OpenCorpus, _: Annotator) -> Response:
+    return reply({"text": corpus.settings["guidelines"]})
+
+
+@router.put("/guidelines")
+def set_guidelines(
+    corpus: OpenCorpus, _: Expert, new: Annotated[annotations.Guidelines, sent(annotations.Guidelines)]
+) -> Response:
+    annotations.set_guidelines(corpus, new)
+    return reply({})
 
 
 @router.get("/lexicon")
