@@ -287,7 +287,9 @@ def test_a_release_made_from_a_backup_is_remembered_when_that_is_updated(tmp_pat
     assert [each["path"] for each in named] == [str(tmp_path / "release")]
 
 
-def test_a_remade_release_is_listed_once(reviewed, tmp_path):
+def test_a_remade_release_is_listed_once(reviewed, cli, tmp_path):
     for _ in range(2):
-        release(reviewed.corpus, tmp_path / "out", "keypoints", force=True)
+        assert not cli(
+            "corpus", "release", reviewed.corpus.path, tmp_path / "out", "--for", "keypoints", "--force"
+        ).status
     assert len(reviewed["lead"].get("/api/progress").json()["releases"]) == 1
