@@ -1,7 +1,8 @@
 """Folders that earlier code wrote still open, and give what they gave then. Add examples; never remake these.
 
 All are synthetic. The dataset and the `pose` runs date from commit c760ca2. The translator's hashed rows that
-its words don't use are zeroed, so that it packs small.
+its words don't use are zeroed, so that it packs small. `pose-signs` has single signs, a run that 9b4126d
+stopped on them, and a finished run that joined them into sentences.
 """
 
 import json
@@ -63,6 +64,15 @@ def test_a_stopped_run_resumes_as_the_finished_one_went_on(stored):
     assert (run / "metrics.jsonl").read_bytes().startswith(before)
     assert losses(run) == pytest.approx(losses(stored("pose")), rel=1e-3)
     assert recognised(model, dataset) == RECOGNISED
+
+
+def test_runs_of_single_signs_keep_the_recipe_that_they_began_with(stored):
+    folder, signs = stored("pose-signs"), ["انا", "بيت", "GO"] * 2
+    resumed = isharah.train(folder / "dataset", folder / "stopped", epochs=40, settings=SETTINGS)
+    assert losses(folder / "stopped")[-1] == pytest.approx(0.338, rel=0.02)
+    assert recognised(resumed, folder / "dataset") == recognised(folder / "joined", folder / "dataset") == signs
+    confidences = [each.signs[0].confidence for each in isharah.predict(folder / "joined", folder / "dataset")]
+    assert confidences == pytest.approx([0.9225, 0.6474, 0.7872, 0.9234, 0.9256, 0.6902], abs=2e-3)
 
 
 def test_a_translator(stored):

@@ -89,6 +89,16 @@ def test_a_model_that_learnt_held_shapes_reads_them(signers, make_dataset, tmp_p
     dataset = make_dataset([{"id": gloss, "gloss": gloss, "pose": pose} for gloss, pose in held.items()])
     model = isharah.train(dataset, tmp_path / "run", epochs=60, settings={"width": 16, "depth": 1})
     assert model.predict(held["B"]).glosses == ["B"]
+    away, label = np.full((2 * FPS, 86, 2), np.nan, "f4"), ["B", "هو", "هو", "B", "هو", "B", "B", "هو", "B"]
+    keypoints, stream = (
+        np.concatenate([part for gloss in label for part in (held[gloss].repeat(2, 0), away)]),
+        model.stream(),
+    )
+    live = [gloss for frame in keypoints for sentence in stream.push(frame) for gloss in sentence.glosses]
+    assert live == model.predict(keypoints).glosses == label
+    assert model.predict(keypoints[: len(keypoints) // 3]).glosses == label[:3]
+    resting = [sentence for _ in range(35 * FPS) for sentence in stream.push(held["B"][0])]  # hands that stay in view
+    assert resting + stream.close() == []
 
 
 def test_calibration_recovers_true_chances_and_the_run_has_one(model):

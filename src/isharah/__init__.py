@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from isharah.inference.model import load_model as load_model
     from isharah.scoring.recognition import Score as Score
     from isharah.scoring.translation import TextScore as TextScore
+    from isharah.workflows.adapt import adapt as adapt
     from isharah.workflows.align import align as align
     from isharah.workflows.benchmark import benchmark as benchmark
     from isharah.workflows.check import check as check
@@ -44,6 +45,7 @@ else:
         "load_model": "inference.model",
         "Score": "scoring.recognition",
         "TextScore": "scoring.translation",
+        "adapt": "workflows.adapt",
         "align": "workflows.align",
         "benchmark": "workflows.benchmark",
         "check": "workflows.check",

@@ -32,6 +32,7 @@ for command in (
     view.view,
     models.models,
     models.train,
+    models.adapt,
     predicting.evaluate,
     predicting.predict,
     models.benchmark,

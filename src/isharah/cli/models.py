@@ -12,6 +12,7 @@ from isharah.cli.options import (
     Force,
     Json,
     Protocol,
+    RunPath,
     listed,
 )
 from isharah.cli.printing import print_json, print_score, print_table
@@ -79,7 +80,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Train a model. Run it again to resume."""
-    info = isharah.train(
+    trained = isharah.train(
         dataset,
         run,
         model=model,
@@ -92,18 +93,21 @@ def train(
         with_dev=with_dev,
         tensorboard=tensorboard,
         force=force,
-    ).run.info
-    if json:
-        print_json(
-            {
-                "run": str(run),
-                "model": info.recipe.model,
-                "glosses": len(info.vocabulary),
-                "outcome": info.outcome,
-            }
-        )
-    else:
-        print(f"{run}: {info.outcome}")
+    )
+    _print_outcome(run, trained, json)
+
+
+def adapt(
+    run: RunPath,
+    dataset: DatasetPath,
+    out: Annotated[Path, Argument(help="The run folder to make.")],
+    protocol: Protocol = None,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Fit a run to new signers, from a few clips with or without labels."""
+    _print_outcome(out, isharah.adapt(run, dataset, out, protocol=protocol, seed=seed, force=force), json)
 
 
 def benchmark(
@@ -140,6 +144,16 @@ def benchmark(
         print(markdown(results), end="")
     if results.failed:
         raise Exit(2)
+
+
+def _print_outcome(run: Path, model: "isharah.Model", json: bool) -> None:
+    info = model.run.info
+    if json:
+        print_json(
+            {"run": str(run), "model": info.recipe.model, "glosses": len(info.vocabulary), "outcome": info.outcome}
+        )
+    else:
+        print(f"{run}: {info.outcome}")
 
 
 def _settings(changes: list[str] | None) -> dict[str, str]:

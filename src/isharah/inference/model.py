@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,22 +15,31 @@ from msgspec.structs import replace
 from isharah.core.errors import InputError, some
 from isharah.core.files import StrPath
 from isharah.core.log import log
-from isharah.core.records import Clip, Poses, Prediction, Sign, Video, with_default_fps
+from isharah.core.records import Clip, Prediction, Sign, Video, with_default_fps
 from isharah.core.text import MOST_GLOSSES, Glosses, counted, split_glosses
 from isharah.ctc.decoder import Decoder
 from isharah.ctc.labels import classes_of
 from isharah.datasets.loose import player_delay
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
-from isharah.formats.npy import to_keypoints
+from isharah.formats.keypoint_file import is_keypoint_clip
+from isharah.formats.npy import to_poses
 from isharah.inference.confidence import confidences
 from isharah.inference.distributed import connect
 from isharah.inference.forward import Emissions, ForwardPass, NamedClip, in_groups
 from isharah.inference.gloss_times import sign_spans
 from isharah.inference.hardware import best_device
 from isharah.inference.inputs import Inputs, inputs_for
-from isharah.inference.rests import LONG, REST, is_long, join_sentences, long_clip_sentences, short_clip_sentences
+from isharah.inference.rests import (
+    LONG,
+    REST,
+    is_long,
+    join_sentences,
+    long_clip_sentences,
+    short_clip_sentences,
+    with_still_signs,
+)
 from isharah.inference.stream import Stream
 from isharah.inference.translation import translate_all
+from isharah.media.movement import Activity, movement
 from isharah.models.base import Recogniser, Source, Translator
 from isharah.runs.folder import Run
 from isharah.runs.hub import find_run
@@ -70,11 +80,11 @@ class Model:
         decoder = self.decoder if sentences is None else self._listed_decoder(tuple(sentences))
         if isinstance(clip, str | os.PathLike):
             return self.predict_file(Path(clip), fps, decoder)
-        return next(self.predict_recordings([(None, Poses(to_keypoints(clip), fps=fps))], decoder))
+        return next(self.predict_recordings([(None, to_poses(clip, fps))], decoder))
 
     def stream(self, fps: float | None = None, *, rest: float = REST, decoder: Decoder | None = None) -> Stream:
         """For live signing, pushed a frame at a time. A sentence ends when the signer has rested for `rest` seconds."""
-        return Stream(partial(self._predict_parts, decoder), self.inputs, fps, rest)
+        return Stream(partial(self._predict_parts, decoder), self.inputs, fps, rest, self.run.info.signs_move)
 
     def translate(self, glosses: str | Sequence[str]) -> str:
         """Write one sentence of glosses as text. Only a `gloss-to-text` model can."""
@@ -114,6 +124,14 @@ class Model:
 
     def translate_many(self, labels: Iterable[tuple[str | None, Glosses]]) -> Iterator[Prediction]:
         return in_groups(self._translate, labels, _GLOSSES_TOGETHER)
+
+    def glosses(self, emissions: Emissions, decoder: Decoder | None = None) -> Glosses:
+        """To a model that never met a gloss twice in a row, that is one sign which is held or repeated."""
+        decoder = decoder or self.decoder
+        glosses = decoder(emissions.log_probs)
+        if self.run.info.writes_repeats or decoder.sentences:
+            return glosses
+        return tuple(gloss for gloss, _ in groupby(glosses))
 
     def signs(self, emissions: Emissions, glosses: Glosses, timed: bool = True) -> list[Sign]:
         """Each of the glosses with its confidence and time, by emissions from `forward.run`."""
@@ -165,7 +183,7 @@ class Model:
             log.warning(f"There is no signing in {counted(len(others), 'more clip')}: {some(others)}.")
 
     def _decode(self, emissions: list[Emissions], decoder: Decoder | None, detail: Detail) -> Iterator[Prediction]:
-        sources = [Source((decoder or self.decoder)(each.log_probs), each.states) for each in emissions]
+        sources = [Source(self.glosses(each, decoder), each.states) for each in emissions]
         for each, source, text in zip(emissions, sources, self._texts(sources), strict=True):
             glosses = source.glosses if self.task.writes_glosses else ()
             signs = [] if detail == "glosses" else self.signs(each, glosses, timed=detail == "times")
@@ -180,12 +198,17 @@ class Model:
         wholes = zip(short, self._decode(short, decoder, "times"), strict=True)
         for name, clip in clips:
             if is_long(clip, fps):
-                sentences = long_clip_sentences(predict, self.forward.as_trained(clip, name))
+                long = self.forward.as_trained(clip, name)
+                sentences = long_clip_sentences(predict, long, self._signing(long, movement(long)))
                 yield join_sentences(name, sentences, self.task.writes_text)
                 continue
             own, whole = next(wholes)
-            sentences = [] if own.activity is None else short_clip_sentences(predict, own.clip, own.activity, whole)
+            activity = None if own.activity is None else self._signing(own.clip, own.activity)
+            sentences = [] if activity is None else short_clip_sentences(predict, own.clip, activity, whole)
             yield join_sentences(name, sentences, self.task.writes_text) if sentences else whole
+
+    def _signing(self, clip: Clip, activity: Activity) -> Activity:
+        return activity if self.run.info.signs_move else with_still_signs(clip, activity)
 
     def _predict_parts(self, decoder: Decoder | None, clips: Iterable[Clip]) -> Iterator[Prediction]:
         return self.predict_many(((None, clip) for clip in clips), decoder, quiet=True)
@@ -194,7 +217,7 @@ class Model:
         """The frames of a long video are too large to hold all at once."""
         from isharah.media.video import probe, read_frames
 
-        video = None if path.suffix.lower() in KEYPOINT_SUFFIXES else probe(Video(str(path), fps=fps))
+        video = None if is_keypoint_clip(path) else probe(Video(str(path), fps=fps))
         if not (video and video.fps and (video.frames or 0) > LONG * video.fps):
             return None
         stream, frames = self.stream(video.fps, decoder=decoder), read_frames(video, max_side=512)

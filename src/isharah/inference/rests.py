@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from msgspec.structs import replace
 
 from isharah.core.records import USUAL_FPS, Clip, Poses, Prediction
-from isharah.media.movement import MARGIN, Activity, active_spans, hands_drop, movement, with_margins
+from isharah.media.movement import MARGIN, Activity, active_spans, hands_drop, with_margins
 
 # Seconds.
 REST = 0.7  # that end a sentence
@@ -13,6 +14,7 @@ LONG = 20  # a longer clip is more than one sentence, and signing that goes on l
 _SHORTEST = 0.4  # of a sentence
 _FRAGMENT, _CLEAR_REST = 1.2, 1.5  # so brief a movement, beside so short a rest, is part of a longer sentence
 _AWAY = 1.5  # without hands, after which they are taken to have left the picture, wherever they were last seen
+_BRIEF = 5  # hands that show for no longer than this make one sentence, for a model whose signs needn't move
 _KEPT = 0.8  # of a short clip's glosses; a split that keeps fewer took a still sign for a rest
 
 Predict = Callable[[Iterable[Clip]], Iterable[Prediction]]  # reads each clip whole
@@ -22,8 +24,23 @@ def is_long(clip: Clip, default_fps: float | None) -> bool:
     return len(clip) > LONG * (clip.fps or default_fps or USUAL_FPS) > 0
 
 
-def long_clip_sentences(predict: Predict, clip: Clip) -> list[Prediction]:
-    return predict_spans(predict, clip, sentence_spans(movement(clip), clip.fps or USUAL_FPS, REST))
+def with_still_signs(clip: Clip, activity: Activity, rest: float = REST, begun: bool = False) -> Activity:
+    """Also counts it as signing wherever the hands show briefly, moving or not.
+
+    Hands that stay in view may be at rest, so there movement alone still decides. If the clip is the end of something
+    that had `begun` earlier, hands at its start may have been in view for long.
+    """
+    if not isinstance(clip, Poses) or clip.layout is None:
+        return activity
+    fps, activity = clip.fps or USUAL_FPS, activity.copy()
+    for first, end in active_spans(clip.layout.signing(clip.keypoints).astype(np.float32), rest * fps):
+        if end - first <= _BRIEF * fps and not (begun and first < rest * fps):
+            activity[first:end] = 1
+    return activity
+
+
+def long_clip_sentences(predict: Predict, clip: Clip, activity: Activity) -> list[Prediction]:
+    return predict_spans(predict, clip, sentence_spans(activity, clip.fps or USUAL_FPS, REST))
 
 
 def short_clip_sentences(predict: Predict, clip: Clip, activity: Activity, whole: Prediction) -> list[Prediction]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from isharah.core.errors import InputError, about
 from isharah.core.records import USUAL_FPS, Clip, Prediction
 from isharah.inference.inputs import Inputs
-from isharah.inference.rests import LONG, Predict, predict_spans, sentence_spans
+from isharah.inference.rests import LONG, Predict, predict_spans, sentence_spans, with_still_signs
 from isharah.media.movement import movement
 
 # Seconds.
@@ -25,9 +25,9 @@ _MOST_BREAKS = 10
 class Stream:
     """What `Model.stream` returns. It holds half a minute of frames at most."""
 
-    def __init__(self, predict: Predict, inputs: Inputs[Any], fps: float | None, rest: float) -> None:
+    def __init__(self, predict: Predict, inputs: Inputs[Any], fps: float | None, rest: float, signs_move: bool) -> None:
         self.fps, self.rest = (inputs.fps or USUAL_FPS) if fps is None else fps, rest
-        self._predict, self._inputs = predict, inputs
+        self._predict, self._inputs, self._signs_move = predict, inputs, signs_move
         if not (0 < self.fps <= 1_000 and 0 < rest < LONG):
             raise InputError(f"A stream needs a frame rate up to 1,000 and a rest under {LONG} s, both above 0.")
         self.latest: Clip | None = None  # the last frame as the model gets it, such as the points found in it
@@ -82,6 +82,8 @@ class Stream:
     def _look(self, ending: bool = False) -> list[Prediction]:
         self._looked, clip, offset = self._count, self._clip(), self._offset
         activity = movement(clip)
+        if not self._signs_move:
+            activity = with_still_signs(clip, activity, self.rest, begun=len(clip) == self._frames.maxlen)
         activity[: max(0, self._done - offset)] = 0
         spans, self._begun = sentence_spans(activity, self.fps, self.rest), None
         if spans and not ending and len(activity) - spans[-1][1] < self.rest * self.fps:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -46,6 +46,7 @@ class Labels(NamedTuple):
     classes: Tensor  # all clips' labels, concatenated
     lengths: list[int]
     sentences: Sequence[Sentence] = ()  # for a translator
+    spans: Tensor | None = None  # [signs, 4], of those whose frames are known: the clip, class, first frame and end
 
 
 class Recogniser(nn.Module):
@@ -56,6 +57,7 @@ class Recogniser(nn.Module):
     """
 
     points: list[int]  # the layout's points that the network reads
+    changes_layout = False  # whether `weights_from` takes a network for another layout with the same hands
     has_frame_features = False  # whether its `Output` has them
     updates: float = math.inf  # done so far, which the trainer keeps current
     pace: Tensor | None  # if not None, the trainer fills it with the steps from gloss to gloss in its clips
@@ -88,6 +90,10 @@ class Recogniser(nn.Module):
     def class_weights(self) -> list[Tensor]:
         """Those with a row for each class, which fine-tuning carries over gloss by gloss."""
         return []
+
+    def weights_from(self, start: Self) -> dict[str, Tensor]:
+        """A state dict to fine-tune from. Rows for classes and tokens are still those of `start`."""
+        return start.state_dict()
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights that Muon should train: those between the input layers and the classifier."""

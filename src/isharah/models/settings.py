@@ -20,6 +20,7 @@ class DataSize(NamedTuple):
     glosses: int  # in all labels together
     frames: int
     sentences: int = 2_000  # different labels
+    lone_signs: int = 0  # clips of one gloss, if most signs move: where a held shape starts and ends can't be told
 
 
 class Stage(NamedTuple):
@@ -59,9 +60,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     occlusion: Proportion = 0.0  # hands, face and body going missing; 0.5 is the usual strength
     cut_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0  # one span of up to this share of a clip is removed
     splice: Proportion = 0.0  # the share of clips that trade signs with others, to make new sentences
+    join: Proportion = 0.0  # the share of clips of one sign that are joined into sentences
 
     def stages(self) -> list[Stage]:
         return [Stage()]
+
+    def for_fine_tuning(self, start: Self, size: DataSize, fps_ratio: float, adds_glosses: bool) -> Self:
+        """These defaults, for weights that `start` trained. The new data's frame rate is `fps_ratio` times theirs."""
+        return self.with_changes({key: getattr(start, key) for key in self.ARCHITECTURE})
 
     def with_changes(self, changes: Mapping[str, Any]) -> Self:
         """Values may be text, as typed on the command line."""
@@ -86,7 +92,7 @@ class VideoSettings(Settings, frozen=True, kw_only=True):
     """For models that read video. The defaults are the protocol that the paper's baselines share."""
 
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ("image_size",)
-    UNUSED: ClassVar[tuple[str, ...]] = ("speed", "distortion", "cut_out", "splice")
+    UNUSED: ClassVar[tuple[str, ...]] = ("speed", "distortion", "cut_out", "splice", "join")
     TO_SAVE_MEMORY: ClassVar[str] = (
         "Start again with --force --set checkpointing=true. If that isn't enough, "
         "add --set batch_clips=1 --set accumulate=2, or lower image_size."

@@ -22,6 +22,7 @@ def model_card(info: RunInfo, parameters: int, train: Sequence[Sample], dev: Seq
         reads = ", or ".join(filter(None, ["video" * takes_video, keypoints]))
         call = f'model.predict("clip.{"mp4" if takes_video else "npy"}").{"text" if task.writes_text else "glosses"}'
     writes = [f"{counted(len(info.vocabulary), 'gloss')}"] * task.writes_glosses + ["text"] * task.writes_text
+    calibrated = "Calibrated on dev" if dev else "Calibrated on dev, before it was adapted"
     facts = {
         "Preset": f"`{info.recipe.model}`. {preset.summary}",
         "Parameters": f"{parameters:,}",
@@ -32,7 +33,7 @@ def model_card(info: RunInfo, parameters: int, train: Sequence[Sample], dev: Seq
         + ", starting from an earlier run's weights" * bool(info.recipe.init),
         "Dev split": f"{counted(len(dev), 'clip')}" if dev else "None",
         "Weights": info.outcome,
-        "Confidence": "Not calibrated" if info.calibration == UNCALIBRATED else "Calibrated on dev",
+        "Confidence": "Not calibrated" if info.calibration == UNCALIBRATED else calibrated,
         "Made by": f"isharah {info.version}, with seed {info.recipe.seed}. `run.json` has the settings",
     }
     knows = (

@@ -61,6 +61,10 @@ class Run:
                 shutil.copytree(path, draft / _PREVIOUS, ignore=shutil.ignore_patterns(".*"))
         return cls(path)
 
+    def digest(self) -> str:
+        """Of the weights."""
+        return xxhash.xxh3_128_hexdigest(self.weights_file.read_bytes())
+
     def seen(self) -> Seen:
         return read_stored(self.path / _SEEN, Seen)
 

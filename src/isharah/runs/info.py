@@ -42,6 +42,7 @@ class RunInfo(Stored, frozen=True, kw_only=True):
     seconds: float | None = None  # that it took
     has_glosses: bool = True  # false for a translator that learnt from text alone; its vocabulary is then words
     signs_move: bool = False  # whether its training clips showed movement, so that a still clip holds no signing
+    writes_repeats: bool = True  # false if it learnt from single signs alone, and so never met a gloss twice in a row
     calibration: Calibration = UNCALIBRATED  # of confidences, fitted on dev
     card: str | None = None  # a digest of the model card as it was written, to tell whether it has been edited
 

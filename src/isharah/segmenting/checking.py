@@ -20,7 +20,7 @@ def check_clips(model: "Model", clips: Iterable[tuple[str, Clip, Glosses]]) -> I
     """Doubt grows with how unlikely the model finds the label. The model must not have trained on these clips."""
     classes, (labelled, named) = model.classes, tee(clips)
     for (name, _, label), emissions in zip(labelled, model.forward.run(each[:2] for each in named), strict=True):
-        recognised, doubt = model.decoder(emissions.log_probs), 1.0
+        recognised, doubt = model.glosses(emissions), 1.0
         if emissions.log_probs is not None and emissions.local is not None and len(emissions.log_probs):
             labels = LabelScorer([[classes.get(gloss, ANY) for gloss in each] for each in (label, recognised)])
             own, best = (labels.costs(emissions.log_probs) + labels.costs(emissions.local)) / 2

@@ -21,6 +21,7 @@ from isharah.inference.inputs import Crop, Frames, KeypointInputs, VideoInputs, 
 from isharah.inference.model import Model
 from isharah.models.base import Labels, PackedFrames
 from isharah.models.settings import Settings, Stage, VideoSettings
+from isharah.training.joining import TRANSITION, deal_sentences, in_own_space, sign_span, transition, trimmed
 from isharah.training.keypoint_augment import KeypointAugmentation
 from isharah.training.splicing import Segment, Splicer, join
 from isharah.training.video_augment import augment_frames
@@ -50,7 +51,7 @@ class Batches(ABC):
 
     def plan(self, seed: int, epoch: int) -> list[list[Example]]:
         rng = np.random.default_rng([seed, epoch])
-        examples = [self._example(at, rng) for at in range(len(self.sentences))]
+        examples = self._examples(rng)
         if size := self.settings.batch_clips:
             order = rng.permutation(len(examples)).tolist()
             batches = [order[first : first + size] for first in range(0, len(order), size)]
@@ -61,9 +62,10 @@ class Batches(ABC):
         return [[examples[index] for index in batches[at]] for at in rng.permutation(len(batches))]
 
     def load(self, examples: Sequence[Example], rng: Generator) -> Batch:
-        classes = torch.tensor([gloss for example in examples for gloss in example.label], dtype=torch.long)
-        labels = Labels(classes, [len(each.label) for each in examples], [each.sentence for each in examples])
-        return Batch(*self._inputs(examples, rng), labels)
+        return Batch(*self._inputs(examples, rng), _labels(examples))
+
+    def _examples(self, rng: Generator) -> list[Example]:
+        return [self._example(at, rng) for at in range(len(self.sentences))]
 
     @abstractmethod
     def _example(self, at: int, rng: Generator) -> Example: ...
@@ -166,7 +168,7 @@ class KeypointBatches(ClipBatches):
 
     def _clip(self, example: Example, rng: Generator) -> Keypoints:
         segments = [
-            self.store.read(self.ids[segment.clip], segment.first, segment.end).keypoints
+            self.store.read(self.ids[segment.clip], segment.first, segment.end).as_layout(self.layout)
             for segment in example.segments
         ]
         keypoints = join(segments, self.layout)
@@ -179,6 +181,55 @@ class KeypointBatches(ClipBatches):
             positions = np.interp(positions * _WARP_SEGMENTS, np.arange(_WARP_SEGMENTS + 1), knots / knots[-1])
         chosen: Frames = (positions * frames).astype(np.intp).clip(max=frames - 1)
         return chosen
+
+
+class JoinedBatches(KeypointBatches):
+    """Clips of one sign are shown alone or joined into sentences, and their labels say where each sign is."""
+
+    def __init__(self, store: Store, samples: Sequence[Sample], model: Model, settings: Settings) -> None:
+        super().__init__(store, samples, model, settings)
+        lone = (clip.clip for clip in self.clips if len(clip.label) == 1)
+        self._signs = {at: sign_span(self.store.read(self.ids[at])) for at in lone}
+
+    def load(self, examples: Sequence[Example], rng: Generator) -> Batch:
+        clips, spans = zip(*(self._with_spans(example, rng) for example in examples), strict=True)
+        rows = torch.tensor([(at, *span) for at, own in enumerate(spans) for span in own], dtype=torch.long)
+        return Batch(*self.model.inputs.collate(clips), _labels(examples)._replace(spans=rows.view(-1, 4)))
+
+    def _examples(self, rng: Generator) -> list[Example]:
+        lone = np.array(list(self._signs), np.intp)
+        is_joined = rng.random(len(lone)) < self.settings.join
+        groups = deal_sentences([self.clips[at] for at in lone[is_joined]], self.splicer.signers, rng)
+        groups += lone[~is_joined, None].tolist()
+        sentences = [self._example(at, rng) for at in range(len(self.clips)) if at not in self._signs]
+        return sentences + [self._joined(group, rng) for group in groups]
+
+    def _joined(self, group: list[int], rng: Generator) -> Example:
+        segments = [trimmed(self.clips[at], self._signs[at], at == group[0], at == group[-1], rng) for at in group]
+        lengths = [(each.end - each.first) / self.strides[each.clip] for each in segments]
+        fewest = self._fewest_frames(2 * len(group) - 1)  # with a blank between each two signs
+        length = self._length(sum(lengths) + TRANSITION * sum(lengths[1:]), fewest, rng)
+        sentence = self.sentences[group[0]]._replace(is_shown=len(group) == 1)
+        return Example(segments, length, [each.label[0] for each in segments], sentence)
+
+    def _with_spans(self, example: Example, rng: Generator) -> tuple[Keypoints, list[tuple[int, ...]]]:
+        """The clip, and each lone sign's class, first frame and end in it."""
+        if example.segments[0].clip not in self._signs:
+            return self._clip(example, rng), []
+        parts: list[Keypoints] = []
+        spans = []
+        for segment in example.segments:
+            whole = self.store.read(self.ids[segment.clip]).as_layout(self.layout)
+            part = (in_own_space(whole, self.layout) if example.segments[1:] else whole)[segment.first : segment.end]
+            parts += [transition(parts[-1], part, self.layout, rng)] if parts else []
+            spans.append(
+                sum(map(len, parts)) + np.subtract(self._signs[segment.clip], segment.first).clip(0, len(part))
+            )
+            parts.append(part)
+        keypoints = np.concatenate(parts)
+        frames = self._frames(len(keypoints), example.length, rng)
+        shown = zip(example.label, frames.searchsorted(spans).tolist(), strict=True)
+        return keypoints[frames], [(gloss, first, end) for gloss, (first, end) in shown if first < end]
 
 
 class VideoBatches(ClipBatches):
@@ -211,8 +262,14 @@ def batches_for(stage: Stage, store: Store | None, samples: Sequence[Sample], mo
     settings = model.settings.with_changes(stage.changes)
     if store is None or stage.reads == "glosses":
         return GlossBatches(samples, settings)
-    of_clips = KeypointBatches if isinstance(store, KeypointStore) else VideoBatches
+    of_keypoints = JoinedBatches if settings.join else KeypointBatches
+    of_clips = of_keypoints if isinstance(store, KeypointStore) else VideoBatches
     return (FeatureBatches if stage.reads == "features" else of_clips)(store, samples, model, settings)
+
+
+def _labels(examples: Sequence[Example]) -> Labels:
+    classes = torch.tensor([gloss for example in examples for gloss in example.label], dtype=torch.long)
+    return Labels(classes, [len(each.label) for each in examples], [each.sentence for each in examples])
 
 
 def _with_a_gap(segments: list[Segment], share: float, rng: Generator) -> list[Segment]:

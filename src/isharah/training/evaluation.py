@@ -58,5 +58,6 @@ def learn_frame_classifier(model: Model, store: Store | None, samples: Sequence[
 def measure_pace(model: Model, store: Store | None, samples: Sequence[Sample]) -> None:
     """Tell a network that asks for it how fast its training clips are signed, by an even sample of them."""
     if store is not None and model.network.pace is not None:
+        samples = [sample for sample in samples if len(sample.gloss) != 1]  # a lone sign has a pace only if misread
         ids = [sample.id for sample in samples[:: max(1, len(samples) // _PACE_CLIPS)]]
         model.network.pace.fill_(usual_pace(each.log_probs for each in model.forward.run_once(read_clips(store, ids))))

@@ -50,8 +50,7 @@ def train(
         raise InputError("Give --minutes or --epochs, not both.")
     if minutes is not None and not 0 < minutes < math.inf:
         raise InputError(f"--minutes must be above 0, not {minutes}.")
-    if not 0 <= seed < 2**63:
-        raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
+    check_seed(seed)
     if any(Path(source).resolve().is_relative_to(path.resolve()) for source in (dataset.path, init or dataset.path)):
         raise InputError(f"{path} holds the dataset or the run to start from. Train into another folder.")
     parts = protocol if isinstance(protocol, Protocol) else checked_protocol(dataset, protocol)
@@ -101,6 +100,11 @@ def train(
             remove_drafts(untrained.run.checkpoint_file)
     finished = Run(path)
     return Model(finished, finished.load_network(untrained.network).to(best_device()))
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**63:
+        raise InputError(f"--seed must be a whole number from 0 up, not {seed}.")
 
 
 @contextmanager

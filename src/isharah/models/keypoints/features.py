@@ -84,6 +84,8 @@ class PoseFeatures(nn.Module):
         body += [point for point in extra if point not in body]
         lips = [point for point in extra if layout.points[point][0] == "face"] or lips  # for their shape as well
         self.points = sorted({*in_hands, *body, *lips})
+        named = (("place", body), ("shape", lips))
+        self.body_items = [(kind, *layout.points[point]) for kind, points in named for point in points]
         firsts = [hand[0] for hand in hands]
         buffers = {
             "hand_points": hands,

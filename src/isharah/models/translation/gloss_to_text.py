@@ -18,7 +18,7 @@ class GlossToTextSettings(Settings, frozen=True, kw_only=True):
     """`batch_frames` counts words here."""
 
     ARCHITECTURE: ClassVar[tuple[str, ...]] = ("width", "depth", "members")
-    UNUSED: ClassVar[tuple[str, ...]] = ("frame_step", "speed", "distortion", "occlusion", "cut_out", "splice")
+    UNUSED: ClassVar[tuple[str, ...]] = ("frame_step", "speed", "distortion", "occlusion", "cut_out", "splice", "join")
 
     width: Width
     depth: Count = 2  # layers on each side

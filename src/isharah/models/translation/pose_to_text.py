@@ -32,7 +32,8 @@ class PoseToTextSettings(pose.PoseSettings, frozen=True, kw_only=True):
 
 def settings_for(size: DataSize) -> PoseToTextSettings:
     width = 64 if size.sentences < 300 else 128 if size.sentences < 3_000 else 192
-    return PoseToTextSettings(**msgspec.structs.asdict(pose.settings_for(size)), text_width=width)
+    recogniser = pose.settings_for(size._replace(lone_signs=0))  # signs that are joined would have no text
+    return PoseToTextSettings(**msgspec.structs.asdict(recogniser), text_width=width)
 
 
 class PoseToText(pose.PoseRecogniser, Translator):
