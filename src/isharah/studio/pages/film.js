@@ -9,7 +9,7 @@ import { filming, send } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
 import { button, fileButton, heading, notice, preview, refresh, watch } from "./ui.js";
 
-/** @import { BatchSentence } from "./answers.js" */
+/** @import { Batch, BatchSentence } from "./answers.js" */
 /** @import { IconName } from "./icons.js" */
 
 /** @type {[IconName, string][]} */
@@ -19,11 +19,21 @@ const STEPS = [
   ["redo", t("A mistake? Rest, then sign that sentence again.")],
 ];
 
+/**
+ * The list that was being filmed may have been recorded in the browser instead.
+ * @param {Batch} batch
+ */
+export function forgetFinishedList({ sentences }) {
+  const open = sentences.filter((each) => !each.sent).map((each) => each.id);
+  if (!filming.read()?.some(({ id }) => open.includes(id))) filming.write();
+}
+
 /** The list that was first shown stays until its video has arrived, since it may be filmed already. */
 export default async function film() {
-  const due = stillDue(await get("batch"));
-  const earlier = filming.read();
-  const list = earlier?.some(({ id }) => due.some((each) => each.id === id)) ? earlier : due;
+  const batch = await get("batch"),
+    due = stillDue(batch);
+  forgetFinishedList(batch);
+  const list = due.length ? (filming.read() ?? due) : [];
   if (list.length) filming.write(list);
   else location.hash = "#/home";
   const ids = list.map((each) => each.id);

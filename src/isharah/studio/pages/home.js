@@ -3,6 +3,7 @@
 import { h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, get, me } from "./api.js";
+import { forgetFinishedList } from "./film.js";
 import { icon } from "./icons.js";
 import { label } from "./labels.js";
 import { receipts, waiting } from "./outbox.js";
@@ -19,6 +20,7 @@ export default async function home({ signal }) {
   const load = async () => {
     const before = waiting.length; // one of them may arrive just after the server has answered
     const [batch, sent] = await Promise.all([get("batch"), get("receipts")]);
+    forgetFinishedList(batch);
     return { batch, sent, due: stillDue(batch), unsent: before || waiting.length };
   };
   const update = live(page, load, ({ batch, sent, due, unsent }) => [

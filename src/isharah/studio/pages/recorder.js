@@ -39,6 +39,7 @@ export async function recorder({ sentences, kind, back, signal }) {
   /** @type {MediaStream} */
   let stream;
   let interrupt = () => {};
+  let wasPressed = false; // whether a press ended the last step, and not its clock
   async function connect() {
     for (const track of stream?.getTracks() ?? []) track.stop();
     stream = await openCamera(camera, signal);
@@ -83,13 +84,14 @@ export async function recorder({ sentences, kind, back, signal }) {
   function step(name, label, buttons, seconds) {
     stage.dataset.step = name;
     fill(sign, label);
-    settle();
+    if (wasPressed) settle();
     return new Promise((resolve, reject) => {
       /** @type {Animation | null} */
       let timer;
       /** @param {string} [choice] */
       const end = (choice) => {
         timer?.cancel();
+        wasPressed = Boolean(choice);
         resolve(choice);
       };
       interrupt = () => {
@@ -143,6 +145,7 @@ export async function recorder({ sentences, kind, back, signal }) {
       )
         return null;
     }
+    if (stream.getTracks().some((track) => track.muted)) throw new Error("The camera is paused.");
     const stop = startRecording(stream),
       began = performance.now();
     /** @type {Choices} */
