@@ -293,3 +293,22 @@ def test_a_remade_release_is_listed_once(reviewed, cli, tmp_path):
             "corpus", "release", reviewed.corpus.path, tmp_path / "out", "--for", "keypoints", "--force"
         ).status
     assert len(reviewed["lead"].get("/api/progress").json()["releases"]) == 1
+
+
+def test_a_clip_of_unevenly_timed_frames_has_those_that_were_shown_and_as_many_keypoints(team, cli, encode, tmp_path):
+    times = (np.arange(200) / 15 + np.random.default_rng(0).uniform(0, 0.03, 200) * (np.arange(200) > 0)).round(3)
+    greys = [np.full((32, 32, 3), 8 * (at % 32), np.uint8) for at in range(200)]
+    team.video = lambda count: encode(tmp_path / "uneven.mp4", greys[:count], fps=15, times=list(times[:count]))
+    recording = team.record("one", "batch", [1, 2, 3, 4])
+    shown = {1: (3, 12), 2: (20, 31), 3: (40, 47), 4: (55, 70)}  # the first and last frame, by sentence
+    cut = [{"start": times[a] + 0.03, "end": times[b] + 0.005, "sentence": at} for at, (a, b) in shown.items()]
+    team.confirm(recording, lambda _: cut).raise_for_status()
+    for clip in team.corpus.column("SELECT id FROM clips WHERE stage = 'signing'"):
+        team.decide(clip)
+    assert not cli("corpus", "release", team.corpus.path, tmp_path / "out", "--for", "research", "--unapproved").status
+    dataset = isharah.load_dataset(tmp_path / "out")
+    for sentence, (first, last) in shown.items():
+        with av.open(tmp_path / f"out/videos/01_{sentence:04}.mp4") as clip:
+            found = [round(each.to_ndarray(format="rgb24").mean() / 8) for each in clip.decode(video=0)]
+        assert found == [at % 32 for at in range(first, last + 1)]
+        assert dataset.keypoints[f"01_{sentence:04}"].frames == len(found)
