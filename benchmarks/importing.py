@@ -1,4 +1,4 @@
-"""Times the import of many small keypoint files against plainly reading them, and measures its peak memory.
+"""Times the import of many small keypoint files against plainly reading and copying them, and measures its peak memory.
 
 python benchmarks/importing.py [--files 100000] [--form npy|flat|frames] [--cold]
 
@@ -52,6 +52,16 @@ def evict(paths: list[Path]) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def copy(paths: list[Path], to: Path) -> None:
+    """The disk's pace for an import, which must write as much as it reads."""
+    with to.open("wb") as file:
+        for path in paths:
+            file.write(path.read_bytes())
+        file.flush()
+        os.fsync(file.fileno())
+    to.unlink()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=100_000)
@@ -64,6 +74,7 @@ def main() -> None:
         command = [sys.executable, "-m", "isharah", "import", folder / "clips.csv", folder / "dataset", "--fps", "30"]
         passes = {
             "read": lambda: sum(len(path.read_bytes()) for path in paths),
+            "copy": lambda: copy(paths, folder / "copy"),
             "numpy_load": lambda: sum(np.load(path).size for path in paths),
             "import": lambda: subprocess.run(command, check=True, capture_output=True),
         }
@@ -82,6 +93,7 @@ def main() -> None:
             "seconds": seconds,
             "cpu_seconds": cpu_seconds,
             "import_to_read": round(seconds["import"] / seconds["read"], 1),
+            "import_to_copy": round(seconds["import"] / seconds["copy"], 1),
             "peak_megabytes": round(peak / 1e6),
         }
         print(json.dumps(figures))

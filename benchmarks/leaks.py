@@ -17,7 +17,7 @@ from common import parser, report, workspace
 import isharah
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses, Sample, Video
-from isharah.datasets.copies import copies_among, copies_within, groups_of, sketches_of
+from isharah.datasets.copies import KnownClips, copies_within, groups_of, sketches_of
 from isharah.datasets.dataset import Dataset, is_dataset
 from isharah.datasets.synthetic import SyntheticSigners
 from isharah.media.video import probe, read_frames
@@ -107,7 +107,7 @@ def measure(name: str, dataset: Dataset, copies: dict[str, Dataset], kind: str) 
     report(f"{name} against itself", clips=len(dataset), **figures, cpu_ms_a_clip=milliseconds)
     sketches = [sketch for _, sketch in sketches_of(dataset, samples, [kind])]
     recall = {
-        change: f"{len(copies_among(changed, list(changed.samples.values()), (), sketches))}/{len(changed)}"
+        change: f"{len(KnownClips((), sketches).copies_among(changed, list(changed.samples.values())))}/{len(changed)}"
         for change, changed in copies.items()
     }
     report(f"{name} copies found", **recall)

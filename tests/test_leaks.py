@@ -144,8 +144,8 @@ def test_a_clip_is_compared_with_a_bounded_number_of_others(dataset, monkeypatch
     assert len(dataset) <= len(compared) <= 4 * len(dataset)
 
 
-def test_a_run_keeps_about_a_kilobyte_for_each_train_and_dev_clip(model):
-    assert (model.run.path / "seen.json").stat().st_size < 1100 * 168
+def test_a_run_keeps_under_two_kilobytes_for_each_train_and_dev_clip(model):
+    assert (model.run.path / "seen.json").stat().st_size < 2000 * 168
 
 
 def test_a_re_encoded_real_video_is_a_copy_and_its_second_take_is_not(data, encode, make_dataset, tmp_path):
@@ -169,3 +169,14 @@ def test_a_re_encoded_video_is_refused_for_a_video_model(encode, make_dataset, t
     later = of({"copy": [cv2.resize(each, (96, 80)) for each in wandering(0)[2:]], "other": wandering(1)}, "later")
     with pytest.raises(InputError, match=r"1 of the 2 test clips trained .*\(copy\)"):
         isharah.evaluate(trained, later)
+
+
+def test_a_copy_is_known_in_a_layout_with_or_without_the_body(model, rows, make_dataset, tmp_path):
+    def split(name, points, part="test"):
+        return make_dataset([{**row, "split": part, "pose": row["pose"][:, :points]} for row in rows[:6]], name, fps=30)
+
+    with pytest.raises(InputError, match="6 of the 6 test clips trained"):
+        isharah.evaluate(model, split("hands", 42))
+    of_hands = isharah.train(split("training", 42, "train"), tmp_path / "run", epochs=1, settings={"width": 8})
+    with pytest.raises(InputError, match="6 of the 6 test clips trained"):
+        isharah.evaluate(of_hands, split("whole", 86))

@@ -26,10 +26,10 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 import isharah
-from isharah.apps.serve import app, server, uploads
+from isharah.apps.serve import app, server
 from isharah.core.records import Video
 from isharah.media.video import read_frames
-from isharah.web import places
+from isharah.web import hosting, places, uploads
 from isharah.web.guard import Limits
 from isharah.web.hosting import listen
 
@@ -289,8 +289,8 @@ def test_a_token_guards_everything_and_any_other_address_gets_one(model, monkeyp
         assert client.get("/?token=secret", follow_redirects=True).status_code == 200
     told = []
     monkeypatch.delenv("ISHARAH_TOKEN", raising=False)
-    monkeypatch.setattr(server, "listen", lambda *_: listen("127.0.0.1", 0))
-    monkeypatch.setattr(server, "run", lambda guard, _: told.append(guard.token))
+    monkeypatch.setattr(hosting, "listen", lambda *_: listen("127.0.0.1", 0))
+    monkeypatch.setattr(hosting, "run", lambda guard, _: told.append(guard.token))
     for host in ("127.0.0.1", "0.0.0.0"):
         server.serve(model.run.path, host, tell=told.append)
     assert told[1] is None and len(told[3]) > 30 and told[2].endswith(told[3])

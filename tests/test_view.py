@@ -343,7 +343,8 @@ def test_by_keyboard_the_skeleton_stays_on_the_video_and_a_link_returns_to_the_f
         page.keyboard.press("Enter")
         page.locator(".rows a:focus", has_text="BEDROOM").wait_for()
         page.get_by_text("The label is untimed").wait_for()
-        page.get_by_role("slider").press("Home")
+        for key in ("End", "Home"):  # a key that leaves the slider where it is doesn't pause the clip
+            page.get_by_role("slider").press(key)
         page.wait_for_function(BOTH_ARE_AT, arg=[*spot(25), WIDTH, HEIGHT])
         page.keyboard.press("j")
         page.get_by_text("so they are drawn beside it").wait_for()

@@ -29,3 +29,9 @@ Resample = Annotated[Literal["sentence", "signer"] | None, Option(help="What the
 def listed(names: str) -> list[str]:
     """From an option's A,B."""
     return [name for name in map(clean, names.split(",")) if name]
+
+
+Elan = Annotated[
+    Path | None,
+    Option(metavar="FILE_OR_DIR", help="Your ELAN file, or a folder of them. --out is then a copy with a new tier."),
+]

@@ -9,6 +9,7 @@ import isharah
 from isharah.cli.options import (
     Cleanup,
     DatasetPath,
+    Elan,
     Force,
     Fps,
     Html,
@@ -21,7 +22,6 @@ from isharah.cli.options import (
     WithVideo,
 )
 from isharah.cli.printing import print_json, print_score
-from isharah.cli.segmenting import Elan
 
 Sentences = Annotated[Path | None, Option(metavar="FILE", help="A fixed list of gloss sentences to prefer.")]
 

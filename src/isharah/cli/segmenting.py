@@ -6,16 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 import isharah
-from isharah.cli.options import DatasetPath, Force, Fps, Json, Protocol, RunPath
+from isharah.cli.options import DatasetPath, Elan, Force, Fps, Json, Protocol, RunPath
 from isharah.cli.printing import print_json
 from isharah.core.errors import some
 from isharah.core.log import log
 
 Timeline = Annotated[Path | None, Option(metavar="FILE", help="Write .csv, .llc, .eaf, .srt or .vtt.")]
-Elan = Annotated[
-    Path | None,
-    Option(metavar="FILE_OR_DIR", help="Your ELAN file, or a folder of them. --out is then a copy with a new tier."),
-]
 Split = Annotated[str | None, Option(metavar="S", help="train, dev or test; by default every clip.")]
 
 

@@ -1,7 +1,8 @@
 """Finding copies of clips: exact duplicates by their digests, and near-duplicates by their sketches."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from isharah.core.extents import Extent, Extents
 from isharah.core.records import Sample
@@ -18,7 +19,7 @@ _EXCLUSION_CANDIDATES = 8  # more when clips are left out, so that a later query
 def sketches_of(
     dataset: Dataset, samples: Sequence[Sample], modalities: Sequence[Modality] = MODALITIES
 ) -> list[tuple[str, Sketch]]:
-    """Each with its clip's id. A clip has one for its keypoints and one for its video."""
+    """Each with its clip's id. A clip has one for each modality that it has."""
     fingerprints = fingerprints_of(dataset, samples, modalities)
     return [
         (name, sketch)
@@ -28,15 +29,34 @@ def sketches_of(
     ]
 
 
-def copies_among(
-    dataset: Dataset, samples: Sequence[Sample], extents: Iterable[Extent], sketches: Sequence[Sketch]
-) -> list[Sample]:
-    """The samples that are, or are copies of, the clips with these extents and sketches."""
-    known, index = Extents(extents), SketchIndex(sketches)
-    others = [sample for sample in samples if not known.repeated_by(dataset.identity(sample))]
-    fingerprints = fingerprints_of(dataset, others, {sketch.kind for sketch in sketches})
-    fresh = {name for name, own in fingerprints.items() if not any(index.copied_by(each, _CANDIDATES) for each in own)}
-    return [sample for sample in samples if sample.id not in fresh]
+class KnownClips:
+    """Clips that are known only by their extents and sketches, as those that trained a run are."""
+
+    def __init__(self, extents: Iterable[Extent], sketches: Sequence[Sketch]) -> None:
+        self._extents, self._sketches = Extents(extents), sketches
+
+    def has(self, dataset: Dataset, sample: Sample) -> bool:
+        """By digests alone, which is quick and misses near copies."""
+        return bool(self._extents.repeated_by(dataset.identity(sample)))
+
+    def copies_among(self, dataset: Dataset, samples: Sequence[Sample]) -> list[Sample]:
+        """The samples that are, or are copies of, known clips."""
+        others = [sample for sample in samples if not self.has(dataset, sample)]
+        index, modalities = self._index
+        fresh = {
+            name
+            for name, own in fingerprints_of(dataset, others, modalities).items()
+            if not any(index.copied_by(each, _CANDIDATES) for each in own)
+        }
+        return [sample for sample in samples if sample.id not in fresh]
+
+    @cached_property
+    def _index(self) -> tuple[SketchIndex, set[Modality]]:
+        """It takes seconds to build for a large run."""
+        counts = Counter(sketch.kind for sketch in self._sketches)
+        if counts["hands"] <= counts["keypoints"]:  # then those serve only clips that have no shoulders
+            del counts["hands"]
+        return SketchIndex(self._sketches), set(counts)
 
 
 def copied_by(
@@ -47,8 +67,8 @@ def copied_by(
         return set()
     reserved = Extents(extent for sample in held_out for extent in dataset.identity(sample))
     copied = {sample.id for sample in samples if reserved.repeated_by(dataset.identity(sample))}
-    sketches = sketches_of(dataset, samples, modalities)
     fingerprints = [each for own in fingerprints_of(dataset, held_out, modalities).values() for each in own]
+    sketches = sketches_of(dataset, samples, sorted({each.kind for each in fingerprints}))
     while fingerprints:  # a clip may have more copies than one search returns
         sketches = [(name, sketch) for name, sketch in sketches if name not in copied]
         index = SketchIndex([sketch for _, sketch in sketches])

@@ -21,7 +21,7 @@ from isharah.core.text import clean, counted
 from isharah.datasets.dataset import Dataset, Protocol
 from isharah.datasets.faces import face_points
 from isharah.datasets.protocols import checked_protocol
-from isharah.formats.pose import read_pose, write_pose
+from isharah.formats.pose import format_pose, read_pose
 from isharah.formats.samples import OWN_COLUMNS, format_times
 from isharah.formats.table import format_csv
 
@@ -148,7 +148,8 @@ def _write_poses(dataset: Dataset, paths: dict[str, Path], no_face: bool) -> Non
             width, height = video.width, video.height
         else:
             width, height = (min(math.ceil(np.nanmax(keypoints[..., at], initial=1)), _LARGEST_SIDE) for at in (0, 1))
-        write_pose(path, Poses(keypoints, portable, poses.fps), width, height)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(format_pose(Poses(keypoints, portable, poses.fps), width, height))
 
 
 def _portable(layout: Layout) -> Layout:

@@ -25,7 +25,8 @@ from isharah.datasets.dataset import Dataset
 from isharah.datasets.frames import FrameCache
 
 Floats = NDArray[np.float32]
-Modality = Literal["keypoints", "video"]
+# "keypoints" are the hands with the shoulders, which is the steadier. A clip without shoulders has only "hands".
+Modality = Literal["keypoints", "hands", "video"]
 
 SHAPE_CHANNELS, CHANNELS = 8, 10  # the last two channels of keypoints are the hands' mean x and y
 MIRROR = np.array([1, 1, 1, 1, 1, -1, -1, -1, -1, 1], np.float32)  # each channel's sign under a horizontal flip
@@ -48,8 +49,11 @@ def fingerprints_of(
     videos: dict[str, Video] = {}
     modalities = set(modalities)
     for sample in samples:
-        stored = "keypoints" in modalities and sample.id in dataset.keypoints
-        fingerprints[sample.id] = [keypoint_fingerprint(dataset.keypoints.read(sample.id))] if stored else []
+        fingerprints[sample.id] = []
+        if (asked := sorted(modalities - {"video"})) and sample.id in dataset.keypoints:
+            poses = dataset.keypoints.read(sample.id)
+            made = (keypoint_fingerprint(poses, with_shoulders=each == "keypoints") for each in asked)
+            fingerprints[sample.id] += {each.kind: each for each in made}.values()
         if "video" in modalities and sample.video:
             videos[sample.id] = sample.video
     for name, values in _video_fingerprints(dataset, videos).items():
@@ -58,13 +62,13 @@ def fingerprints_of(
     return fingerprints
 
 
-def keypoint_fingerprint(poses: Poses) -> Fingerprint:
+def keypoint_fingerprint(poses: Poses, with_shoulders: bool = True) -> Fingerprint:
     """Random projections of the hand keypoints, standardised per frame. Swapping the hands changes nothing."""
     layout = poses.layout
     assert layout is not None
     hands = [layout.indices(hand) for hand in layout.hands] or [list(range(len(layout)))]
     points, joints = [at for hand in hands for at in hand], [at for hand in hands for at in range(len(hand))]
-    shoulders = layout.indices("body", SHOULDERS) if layout.hands else []
+    shoulders = layout.indices("body", SHOULDERS) if layout.hands and with_shoulders else []
     coordinates = poses.keypoints.transpose(2, 0, 1).take(points + shoulders, axis=2)  # [axes, frames, points]
     found = np.isfinite(coordinates[0] + coordinates[1])
     coordinates, of_hands = np.where(found, coordinates, 0), found[:, : len(points)]
@@ -79,7 +83,7 @@ def keypoint_fingerprint(poses: Poses) -> Fingerprint:
         odd = x @ projection[:, 15:18] + 0.7 * (x * y) @ projection[:, 18:]
         values = np.column_stack([even, odd, *coordinates[..., : len(points)].sum(2)]) / of_hands.sum(1, keepdims=True)
         values[~(np.isfinite(values).all(1) & (spread > 1e-5 * abs(coordinates[..., :1])).all(0)[:, 0])] = np.nan
-    return Fingerprint("keypoints", values.astype(np.float32), poses.fps)
+    return Fingerprint("keypoints" if found[:, len(points) :].any() else "hands", values.astype(np.float32), poses.fps)
 
 
 def video_fingerprint(footage: Footage) -> Floats:

@@ -10,6 +10,7 @@ in a ratio test, so rests and holds, which are alike in any two takes, don't cou
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
+from typing import get_args
 
 import msgspec
 import numpy as np
@@ -33,6 +34,7 @@ _SUBFRAME_SHIFTS = (-0.6, -0.3, -0.15, 0, 0.15, 0.3, 0.6)  # frames
 
 _CELL_SIZES = np.array([0.006, 0.02, 0.05, 0.12, 0.3], np.float32)  # of the LSH grids
 _BUCKET_LIMIT = 8  # entries read from one hash bucket, which bounds the cost of a query
+_KINDS = get_args(Modality)
 
 
 class Sketch(msgspec.Struct, frozen=True, array_like=True, dict=True):
@@ -198,7 +200,7 @@ def _hashes(values: Floats, kind: Modality) -> Integers:
     """Each frame's hash bucket in each grid, invariant to a horizontal flip."""
     shapes = np.where(MIRROR[:SHAPE_CHANNELS] < 0, abs(values[:, :SHAPE_CHANNELS]), values[:, :SHAPE_CHANNELS])
     cells = np.floor(shapes / _CELL_SIZES[:, None, None] + _CELL_SIZES[:, None, None] * 37 % 1).astype(np.int64)
-    grids = 2 * np.arange(len(_CELL_SIZES))[:, None] + (kind == "video")
+    grids = len(_KINDS) * np.arange(len(_CELL_SIZES))[:, None] + _KINDS.index(kind)
     return np.asarray(cells @ np.cumprod(np.full(SHAPE_CHANNELS, 1_000_003, np.int64)) + grids).ravel()
 
 
@@ -216,7 +218,7 @@ def _smoothed(values: Floats, times: Integers | NDArray[np.float64], sigma: floa
 
 def _sigma(kind: Modality, span: float) -> float:
     """The smoothing's standard deviation, in frames. Keypoints jitter more than pixels do."""
-    return min(max(span / 40, 1.0 if kind == "keypoints" else 0.6), 1.5)
+    return min(max(span / 40, 0.6 if kind == "video" else 1.0), 1.5)
 
 
 def _valid_frames(fingerprint: Fingerprint) -> Integers:

@@ -1,5 +1,6 @@
 """`.pose` files, through pose-format."""
 
+import io
 import math
 import struct
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from isharah.core.errors import InputError
-from isharah.core.files import atomic
+from isharah.core.files import write_file
 from isharah.core.keypoints import Part
 from isharah.core.layouts import OPENPOSE67, custom_layout
 from isharah.core.records import Poses
@@ -65,7 +66,7 @@ def _check_length(content: bytes) -> None:
             raise EOFError
 
 
-def write_pose(path: Path, poses: Poses, width: int, height: int) -> None:
+def format_pose(poses: Poses, width: int, height: int) -> bytes:
     """An unknown frame rate is written as 0."""
     from pose_format import Pose
     from pose_format.numpy import NumPyPoseBody
@@ -84,8 +85,12 @@ def write_pose(path: Path, poses: Poses, width: int, height: int) -> None:
     ]
     found = ~np.isnan(poses.keypoints[:, None, :, 0])
     body = NumPyPoseBody(poses.fps or 0, np.nan_to_num(poses.keypoints)[:, None], found.astype(np.float32))
-    with atomic(path) as draft, draft.open("wb") as file:
-        Pose(PoseHeader(0.2, PoseHeaderDimensions(width, height, 0), components), body).write(file)
+    Pose(PoseHeader(0.2, PoseHeaderDimensions(width, height, 0), components), body).write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def write_pose(path: Path, poses: Poses, width: int, height: int) -> None:
+    write_file(path, format_pose(poses, width, height))
 
 
 def _part(component: str, points: list[str], limbs: list[tuple[int, int]]) -> Part:

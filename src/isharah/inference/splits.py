@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from isharah.core.errors import InputError, some
-from isharah.core.keypoints import SHOULDERS
 from isharah.core.launch import own_share
 from isharah.core.log import log, track
 from isharah.core.records import Prediction, Sample, with_default_fps
@@ -40,7 +39,6 @@ def predict_samples(
             )
         log.warning(f"Left out {counted(len(absent), 'clip')} with no {reads}: {some(absent)}.")
     present = [sample for sample in samples if _has_input(store, sample)]
-    _warn_if_leaks_would_hide(model, dataset, split)
     refuse_leaks(model.run, seen, dataset, present, split)
     by_id = predict_stored(model, store, present, decoder, detail=detail, fps=fps)
     return [by_id[sample.id] for sample in present]
@@ -79,13 +77,6 @@ def labelled_clips(
     store = _checked_store(model, dataset, samples)
     assert store is not None
     return store, select(samples, lambda sample: sample.id in store, f"with no {model.task.reads}", "labelled")
-
-
-def _warn_if_leaks_would_hide(model: Model, dataset: Dataset, split: str | None) -> None:
-    """A clip's fingerprint is made from its hands and its shoulders, if it has those."""
-    ours, theirs = model.run.info.layout, dataset.keypoints.layout
-    if split and ours and theirs and ours.indices("body", SHOULDERS[:1]) and not theirs.indices("body", SHOULDERS[:1]):
-        log.warning(f"{dataset.path} has no shoulders, so copies of clips that trained the model can't be recognised.")
 
 
 def _has_input(store: Store | None, sample: Sample) -> bool:

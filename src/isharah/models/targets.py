@@ -13,9 +13,9 @@ from isharah.models.tokenisers.words import pseudo_glosses
 def with_ctc_targets(samples: Sequence[Sample], task: Task) -> tuple[list[Sample], bool]:
     """The samples with what CTC should learn as their glosses, and whether those really are glosses."""
     if not task.has_glosses:
-        return [replace(sample, gloss=()) for sample in samples], False
+        return [replace(sample, gloss=(), times=()) for sample in samples], False
     if 2 * sum(bool(sample.gloss) for sample in samples) >= len(samples):
         return list(samples), True
     log.info("Most clips have no glosses, so the model learns from their text alone.")
     labels = pseudo_glosses([str(sample.text) for sample in samples])
-    return [replace(sample, gloss=label) for sample, label in zip(samples, labels, strict=True)], False
+    return [replace(sample, gloss=label, times=()) for sample, label in zip(samples, labels, strict=True)], False

@@ -10,7 +10,7 @@ from isharah.core.errors import InputError, some
 from isharah.core.extents import Extent
 from isharah.core.log import log
 from isharah.core.records import Sample
-from isharah.datasets.copies import MODALITIES, copies_among, sketches_of
+from isharah.datasets.copies import MODALITIES, KnownClips, sketches_of
 from isharah.datasets.dataset import Dataset
 from isharah.datasets.fingerprints import Modality
 from isharah.datasets.sketches import Sketch
@@ -42,7 +42,8 @@ def with_clips(seen: Seen, dataset: Dataset, train: Sequence[Sample], dev: Seque
 
     def sketches(samples: Sequence[Sample], earlier: list[Sketch]) -> list[Sketch]:
         """Sorted, so that their order says nothing of the clips'."""
-        made = (sketch for _, sketch in sketches_of(dataset, samples, modalities_for(task)))
+        modalities = modalities_for(task) and (*modalities_for(task), "hands")  # for copies in a layout of hands alone
+        made = (sketch for _, sketch in sketches_of(dataset, samples, modalities))
         return sorted({*earlier, *made}, key=lambda sketch: sketch.packed)
 
     return replace(
@@ -88,7 +89,7 @@ def refuse_leaks(run: Run, seen: Seen, dataset: Dataset, samples: Sequence[Sampl
         remedy = "Score them with --split dev, or train on a protocol whose dev split lacks them."
         uses.append(("chose the weights of", seen.dev_extents, seen.dev_sketches, remedy))
     for use, extents, sketches, remedy in uses:
-        if leaked := [sample.id for sample in copies_among(dataset, samples, extents, sketches)]:
+        if leaked := [sample.id for sample in KnownClips(extents, sketches).copies_among(dataset, samples)]:
             clips = f"{len(leaked):,} of the {len(samples):,} {split or 'listed'} clips"
             fact = f"{clips} {use} {run.path} or a run that it started from, or are copies of clips that did"
             if split:

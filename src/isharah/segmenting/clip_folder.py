@@ -13,7 +13,7 @@ from isharah.core.log import track
 from isharah.core.outputs import refuse_overwrite
 from isharah.core.records import Clip, Poses, Sample, Take, Video
 from isharah.datasets.keypoints import digest_of
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES
+from isharah.formats.keypoint_file import is_keypoint_clip
 from isharah.formats.table import NoHeaderError, format_csv, read_table
 
 _COLUMNS = ("id", "sentence", "gloss", "text", "flag")
@@ -27,7 +27,7 @@ class ClipFolder:
         self, folder: Path, recording: Path, sentences: Mapping[str, Sample], force: bool, inputs: Sequence[Path]
     ) -> None:
         self.table, self.recording, self.sentences = folder / "clips.csv", recording, sentences
-        self.is_keypoints = recording.suffix.lower() in KEYPOINT_SUFFIXES
+        self.is_keypoints = is_keypoint_clip(recording)
         suffix = ".npy" if self.is_keypoints else ".mp4"
         self.files = {name: folder / (quote(name, safe=" ") + suffix) for name in sentences}
         refuse_overwrite(self.table, True, inputs=inputs)

@@ -67,7 +67,7 @@ def _pseudo_labelled(model: Model, store: Store, samples: Sequence[Sample], shar
     for sample, own in zip(samples, model.forward.run(read_clips(store, (each.id for each in samples))), strict=True):
         if (glosses := model.glosses(own)) and own.log_probs is not None:
             cost = LabelScorer([[model.classes[gloss] for gloss in glosses]]).costs(own.log_probs)[0]
-            read.append((cost / len(glosses), replace(sample, gloss=glosses)))
+            read.append((cost / len(glosses), replace(sample, gloss=glosses, times=())))
     return [sample for _, sample in sorted(read, key=lambda each: each[0])[: math.ceil(share * len(read))]]
 
 

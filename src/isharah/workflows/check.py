@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import xxhash
 
 from isharah.core.errors import InputError
@@ -11,7 +12,7 @@ from isharah.core.files import StrPath, write_file
 from isharah.core.log import log, track
 from isharah.core.outputs import output_format, refuse_overwrite
 from isharah.core.records import Doubt, Sample
-from isharah.datasets.copies import copies_among
+from isharah.datasets.copies import KnownClips
 from isharah.datasets.dataset import Dataset, Protocol, load_dataset
 from isharah.formats.table import format_csv
 from isharah.segmenting.checking import check_clips, describe
@@ -50,7 +51,7 @@ def check(
 
     store, samples = labelled_clips(model, dataset, protocol, split)
     known = seen_by(model.run, dataset)
-    trained = {sample.id for sample in copies_among(dataset, samples, known.extents, known.sketches)}
+    trained = {sample.id for sample in KnownClips(known.extents, known.sketches).copies_among(dataset, samples)}
     groups: list[list[Sample]] = [[] for _ in range(folds + 1)]
     # Dealing them out in order of label leaves each sentence with takes to learn from.
     for at, sample in enumerate(sorted(samples, key=lambda each: (each.gloss, each.signer or ""))):
@@ -90,6 +91,9 @@ def _trained_without(held_out: Sequence[Sample], like: "Model", dataset: Dataset
         / "cache"
         / f"check-{xxhash.xxh3_64_hexdigest(repr((recipe, ids, others, len(dataset.keypoints))).encode())}"
     )
+    settings = msgspec.to_builtins(like.settings)
+    if recipe.init:  # a rate for fine-tuning is too low for fresh weights
+        del settings["learning_rate"]
     parts = Protocol("clips", train=others, test=ids)
     return train(
         dataset,
@@ -98,5 +102,5 @@ def _trained_without(held_out: Sequence[Sample], like: "Model", dataset: Dataset
         protocol=parts,
         minutes=recipe.minutes,
         seed=recipe.seed,
-        settings=recipe.settings,
+        settings=settings,
     )

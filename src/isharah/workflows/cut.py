@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from isharah.core.errors import InputError, about, raise_all
 from isharah.core.files import StrPath, write_file
 from isharah.core.keypoints import Layout
-from isharah.core.layouts import layout_with
 from isharah.core.log import log
 from isharah.core.outputs import output_format, refuse_overwrite
-from isharah.core.records import Clip, Cuts, Poses, Sample, Span, Take, Video, with_default_fps
+from isharah.core.records import Clip, Cuts, Sample, Span, Take, Video, with_default_fps
 from isharah.datasets.loose import player_delay
-from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, read_keypoint_file
+from isharah.formats.keypoint_file import is_keypoint_clip, read_keypoint_file
 from isharah.formats.layout_file import find_layout
 from isharah.formats.samples import row_samples
 from isharah.formats.table import TABLE_SUFFIXES, format_csv, read_table
@@ -114,7 +113,7 @@ def _read_sentences(path: Path, need_glosses: bool) -> dict[str, Sample]:
 def _read_recording(path: Path, model: "Model | None", fps: float | None, layout: Layout | None) -> Clip:
     if model and model.task.reads == "video":
         return with_default_fps(model.inputs.read(path), fps)
-    if path.suffix.lower() in KEYPOINT_SUFFIXES:
+    if is_keypoint_clip(path):
         poses = read_keypoint_file(path)
     else:
         from isharah.media.tracker.pool import track_videos
@@ -123,12 +122,9 @@ def _read_recording(path: Path, model: "Model | None", fps: float | None, layout
         if isinstance(tracked, InputError):
             raise tracked
         poses = tracked.poses
-    if not (
-        layout := poses.layout or layout or (model.run.info.layout if model else layout_with(poses.keypoints.shape[1]))
-    ):
-        raise InputError(f"{path} has {poses.keypoints.shape[1]} points a frame. Say which with --layout.")
     with about(path):
-        return Poses(poses.as_layout(layout), layout, poses.fps or fps or (model.run.info.fps if model else None))
+        poses = poses.named(layout or (model.run.info.layout if model else None))
+    return with_default_fps(poses, fps or (model.run.info.fps if model else None))
 
 
 def _write_cuts(path: Path, cuts: Cuts, listed: dict[str, Sample], media: Path) -> None:

@@ -16,7 +16,6 @@ from starlette.types import ASGIApp
 
 from isharah.apps.serve.batcher import Batcher
 from isharah.apps.serve.live import Live
-from isharah.apps.serve.uploads import in_thread, private_path, remove_leftovers, save, unless_abandoned
 from isharah.core.errors import InputError
 from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
 from isharah.core.text import MOST_GLOSSES, decode, split_glosses
@@ -25,6 +24,7 @@ from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, KeypointFile
 from isharah.web import STATIC
 from isharah.web.guard import Guard, Limits
 from isharah.web.places import Places
+from isharah.web.uploads import in_thread, private_path, remove_leftovers, save, unless_abandoned
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model

@@ -19,6 +19,7 @@ from isharah.core.errors import InputError
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import USUAL_FPS, Poses
 from isharah.web.places import Place, Places
+from isharah.web.skeleton import edges_of
 
 if TYPE_CHECKING:
     from isharah.inference.model import Model
@@ -50,7 +51,7 @@ class Live:
 
     async def _caption(self, socket: WebSocket, place: Place) -> None:
         captions = await asyncio.to_thread(_Captions, self.model)
-        await socket.send_json({"edges": [(a, b, ISHARAH86.points[a][0]) for a, b in ISHARAH86.edges]})
+        await socket.send_json({"edges": edges_of(ISHARAH86)})
         while (message := await place.receive(socket.receive))["type"] == "websocket.receive":
             answer = await asyncio.to_thread(captions.answer, message.get("bytes") or b"")
             await asyncio.wait_for(socket.send_text(msgspec.json.encode(answer).decode()), _LONGEST_SEND)

@@ -1,14 +1,14 @@
 """Starting the server."""
 
-import os
-import secrets
 from collections.abc import Callable
+
+from starlette.types import ASGIApp
 
 from isharah.apps.serve.app import create_app
 from isharah.core.errors import InputError
 from isharah.core.files import StrPath
 from isharah.web.guard import Limits
-from isharah.web.hosting import LOOPBACK, is_loopback, listen, run
+from isharah.web.hosting import LOOPBACK, host_app
 
 
 def serve(
@@ -22,12 +22,10 @@ def serve(
     limits = limits or Limits()
     if min(limits.megabytes, limits.seconds, limits.queue) < 1:
         raise InputError("The limits on size, length and queue must be 1 or more.")
-    given = os.environ.get("ISHARAH_TOKEN")
-    token = given or (None if is_loopback(host) else secrets.token_urlsafe(24))
-    listener, address = listen(host, port)
-    with listener:
+
+    def make_app(token: str | None) -> ASGIApp:
         from isharah.inference.model import load_model
 
-        app = create_app(load_model(model, hub=False), limits, token)
-        tell(f"{address}/" + (f"?token={'$ISHARAH_TOKEN' if given else token}" if token else ""))
-        run(app, listener)
+        return create_app(load_model(model, hub=False), limits, token)
+
+    host_app(make_app, host, port, tell)

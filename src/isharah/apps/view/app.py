@@ -14,7 +14,6 @@ from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp
 
-from isharah.apps.serve.uploads import in_thread, private_path, remove_leftovers, unless_abandoned
 from isharah.apps.view.playback import clock_of, encode_for_browser, framing_of, without_folders
 from isharah.apps.view.search import Field, SearchIndex
 from isharah.core.errors import InputError
@@ -27,6 +26,7 @@ from isharah.web import STATIC
 from isharah.web.guard import Guard, Limits
 from isharah.web.places import Places
 from isharah.web.skeleton import edges_of
+from isharah.web.uploads import in_thread, private_path, remove_leftovers, unless_abandoned
 
 if TYPE_CHECKING:
     from isharah.apps.view.reader import Reading

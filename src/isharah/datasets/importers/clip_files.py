@@ -50,7 +50,8 @@ class ClipsByName:
 
 
 def _clips_in(folder: Path, below: tuple[str, ...], above: frozenset[Path], others: list[str]) -> Iterator[ClipFiles]:
-    from isharah.media.video import VIDEO_SUFFIXES, is_frame_folder
+    from isharah.media.stills import is_frame_folder
+    from isharah.media.video import VIDEO_SUFFIXES
 
     with os.scandir(folder) as entries:
         is_folder = {each.name: each.is_dir() for each in entries if each.name[0] != "." and each.name != "__MACOSX"}

@@ -33,7 +33,7 @@ function showStart() {
 
 /** @param {string} size */
 function controls(size) {
-  const picker = h("input", { type: "file", accept: "video/*,.npy,.npz,.parquet,.pose", hidden: true });
+  const picker = h("input", { type: "file", accept: "video/*,.npy,.npz,.parquet,.pose,.zip", hidden: true });
   picker.onchange = () => picker.files?.[0] && show(showFile, picker.files[0], health.limits);
   return h(
     ".row",
