@@ -13,13 +13,12 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pytest
-import uvicorn
+from hosted import hosted
 from keypoint_forms import FORMS, save_npz
 from serving import camera_file, open_page
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -37,19 +36,8 @@ PAGES = Path(app.__file__).with_name("pages")
 SENTENCE = ["بيت", "B", "سوال"]
 
 
-@contextmanager
 def serving(model, token=None, **limits):
-    listener, address = listen("127.0.0.1", 0)
-    served = app.create_app(model, Limits(**limits), token)
-    # By default both ends drop an idle connection after five seconds, so a request could be sent just as it closes.
-    running = uvicorn.Server(uvicorn.Config(served, log_level="error", timeout_keep_alive=3600))
-    (thread := threading.Thread(target=running.run, args=([listener],))).start()
-    try:
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-            yield client
-    finally:
-        running.should_exit = True
-        thread.join()
+    return hosted(app.create_app(model, Limits(**limits), token))
 
 
 def npy(array):

@@ -16,7 +16,7 @@ import av
 import httpx
 import numpy as np
 import pytest
-import uvicorn
+from hosted import hosted
 from msgspec.structs import replace
 from PIL import Image
 
@@ -27,7 +27,6 @@ from isharah.core.layouts import HANDS42
 from isharah.core.records import Poses, Sample, Video
 from isharah.datasets.dataset import Dataset, Protocol
 from isharah.media.video import probe
-from isharah.web.hosting import listen
 
 PAGES = Path(app.__file__).with_name("pages")
 MARKUP = "<img/src=x/onerror=alert(1)>"
@@ -36,18 +35,8 @@ WIDTH, HEIGHT = 96, 160
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
 
-@contextmanager
 def viewing(dataset, model=None, token=None):
-    listener, address = listen("127.0.0.1", 0)
-    served = app.create_app(dataset, model, token)
-    running = uvicorn.Server(uvicorn.Config(served, log_level="error", timeout_keep_alive=3600))
-    (thread := threading.Thread(target=running.run, args=([listener],))).start()
-    try:
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-            yield client
-    finally:
-        running.should_exit = True
-        thread.join()
+    return hosted(app.create_app(dataset, model, token))
 
 
 def get(client, route, **query):
