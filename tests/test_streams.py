@@ -44,7 +44,10 @@ def test_a_long_clip_and_a_stream_give_each_sentence_as_it_is_alone(model, recor
     for sentences in (whole.sentences, live + stream.close()):
         assert [each.glosses for each in sentences] == alone == LABELS
         for sentence, take in zip(sentences, truth, strict=True):
-            assert take.first <= sentence.signs[0].start * FPS < sentence.signs[-1].end * FPS <= take.end + 3
+            # Where the hands are outside the picture, a sign is taken to run on for half a second.
+            early, late = (np.isnan(keypoints[at, :42]).all() * FPS / 2 for at in (take.first, take.end - 1))
+            start, end = sentence.signs[0].start * FPS, sentence.signs[-1].end * FPS
+            assert take.first - early <= start < end <= take.end + 3 + late
     assert whole.glosses == [gloss for label in LABELS for gloss in label]
     assert len(stream._frames) < 30 * FPS < len(keypoints)
 
