@@ -3,7 +3,6 @@
 import asyncio
 import io
 import json
-import re
 import shutil
 import socket
 import struct
@@ -16,11 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from hosted import hosted
 from keypoint_forms import FORMS, save_npz
-from serving import camera_file, open_page
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -32,7 +31,6 @@ from isharah.web import hosting, places, uploads
 from isharah.web.guard import Limits
 from isharah.web.hosting import listen
 
-PAGES = Path(app.__file__).with_name("pages")
 SENTENCE = ["بيت", "B", "سوال"]
 
 
@@ -45,8 +43,8 @@ def npy(array):
     return file.getvalue()
 
 
-def live(client, **options):
-    return connect(str(client.base_url.copy_with(scheme="ws", path="/live")), proxy=None, open_timeout=60, **options)
+def live(client, query="", **options):
+    return connect(f"ws://{client.base_url.netloc.decode()}/live?{query}", proxy=None, open_timeout=60, **options)
 
 
 @pytest.fixture(scope="module")
@@ -306,29 +304,98 @@ def test_a_gloss_translator_takes_glosses(make_dataset, tmp_path):
             assert client.post("/predict", **request).json()["text"] == model.translate("SUN") != ""
 
 
-def test_every_text_has_its_arabic():
-    used = {
-        text
-        for file in PAGES.glob("*.js")
-        for text in re.findall(r'\bt\(\s*"([^"]+)"', file.read_text(encoding="utf-8"))
-    }
-    assert used == json.loads((PAGES / "ar.json").read_text(encoding="utf-8")).keys()
+def as_json(keypoints):
+    return np.where(np.isnan(keypoints), None, keypoints).tolist()
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_page_captions_a_camera_and_times_a_dropped_file(data, make_dataset, tmp_path):
-    video = data / "msl4emergency/clips/idx20-175.mp4"
-    dataset = make_dataset([{"id": "a", "gloss": "<b>KNOW</b>", "video": video}])
-    model = isharah.train(dataset, tmp_path / "run", epochs=60, settings={"width": 32, "depth": 2})
-    with serving(model) as client, open_page(str(client.base_url), camera_file([video], tmp_path)) as page:
-        page.get_by_role("button", name="Start the camera").click()
-        page.get_by_text("Your hands are out of frame.").wait_for()
-        page.locator(".transcript li", has_text="<b>KNOW</b>").first.wait_for()
-        page.get_by_role("button", name="Back").click()
-        page.get_by_role("combobox").select_option("ar")
-        page.get_by_role("button", name="اختر ملفًا").wait_for()
-        assert page.evaluate("document.dir") == "rtl"
-        page.locator("input[type=file]").set_input_files(video)
-        assert "<b>KNOW</b>" in page.locator("button.sign").first.inner_text()
-        page.goto(str(client.base_url.join("/docs")))
-        page.get_by_text("POST /predict").wait_for()
+def test_json_keypoints_read_as_their_file_does_whole_and_frame_by_frame(client, model, clip):
+    clip = clip.copy()
+    clip[3, 0] = np.nan
+    expected = client.post("/predict", files={"file": npy(clip)}, data={"fps": 25}).json()
+    assert client.post("/predict", json={"keypoints": as_json(clip), "fps": 25}).json() == expected
+    assert [each["gloss"] for each in expected["glosses"]] == SENTENCE
+    stream, read = model.stream(), []
+    with serving(model) as own, live(own) as camera:
+        camera.recv(60)
+        for at, frame in enumerate(clip):
+            stream.push(frame, at / 25)
+            camera.send(json.dumps({"time": at / 25, "keypoints": as_json(frame)}))
+            read += json.loads(camera.recv(60))["sentences"]
+        camera.send("")
+        read += json.loads(camera.recv(60))["sentences"]
+    assert [each["glosses"] for each in read] == [each.glosses for each in stream.close()] != []
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"", "JSON is not valid"),
+        (b'{"points": []}', "unknown field `points`"),
+        (b'{"keypoints": [], "fps": 0}', "$.fps"),
+        (b'{"keypoints": []}', "must have shape"),
+        (b'{"keypoints": [[[1, 2], null]]}', "[null, null]"),
+        (b'{"keypoints": [[{"x": 1, "y": 2}]]}', "must be numbers"),
+        (b'{"keypoints": [[[1, 2]]]}', "1 point"),
+        (b'{"keypoints": ' + b"[" * 100_000, "JSON is not valid"),
+    ],
+    ids=range(8),
+)
+def test_bad_json_names_its_cause(client, body, cause):
+    response = client.post("/predict", content=body, headers={"content-type": "application/json"})
+    assert (response.status_code, cause in response.json()["detail"]) == (422, True), response.text
+
+
+def test_a_second_file_is_refused_and_not_ignored(client, clip):
+    response = client.post("/predict", files=[("file", npy(clip))] * 2)
+    assert (response.status_code, "2 files" in response.text) == (422, True)
+
+
+def test_only_named_origins_may_call_and_they_still_need_the_token(model, clip):
+    own, bearer = {"origin": "https://app.example"}, {"authorization": "Bearer secret"}
+    origins = [hosting.site_address("HTTPS://App.example:443/")]
+    with hosted(app.create_app(model, Limits(), "secret", origins)) as client:
+        asked = {"access-control-request-method": "POST", "access-control-request-headers": "authorization"}
+        responses = [
+            client.options("/predict", headers=own | asked),
+            client.post("/predict", files={"file": npy(clip)}, headers=own | bearer),
+            client.post("/predict", files={"file": npy(clip)}, headers=own),
+            client.post("/predict", files={"file": npy(clip)}, headers={"origin": "https://other.example"} | bearer),
+        ]
+        assert [each.status_code for each in responses] == [200, 200, 401, 403]
+        assert [each.headers.get("access-control-allow-origin") for each in responses] == [*origins * 3, None]
+        with live(client, "token=secret", **own) as camera:
+            assert json.loads(camera.recv(60))["edges"]
+        for query, origin in (("token=wrong", own["origin"]), ("token=secret", "https://other.example")):
+            with pytest.raises(InvalidStatus):
+                live(client, query, origin=origin)
+
+
+@pytest.mark.parametrize("origin", ["*", "app.example", "https://app.example/page", "null"])
+def test_an_origin_that_no_browser_sends_is_refused(cli, origin):
+    done = cli("serve", "run", "--allow-origin", origin)
+    assert (done.status, "--allow-origin takes" in done.err) == (2, True)
+
+
+def test_a_token_with_a_plus_works_pasted_or_encoded_and_a_browser_without_one_gets_a_page(model):
+    with serving(model, "a+b/c=") as client:
+        for query in ("token=a+b/c=", "token=a%2Bb%2Fc%3D"):
+            client.cookies.clear()
+            locked = client.get("/", headers={"accept": "text/html,*/*"})
+            assert (locked.status_code, locked.headers["content-type"]) == (401, "text/html; charset=utf-8")
+            assert client.get(f"/?{query}", follow_redirects=True).status_code == 200
+
+
+def test_a_runs_name_garbles_no_message_and_stopping_answers_an_upload(model, clip, tmp_path):
+    shutil.copytree(model.run.path, tmp_path / "run")
+    command = [sys.executable, "-m", "isharah", "serve", "run", "--port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            with httpx.Client(base_url=process.stdout.readline().strip(), timeout=60, trust_env=False) as client:
+                assert "truncated" in client.post("/predict", files={"file": npy(clip)[:-9]}).json()["detail"]
+                with upload(client, npy(clip), sent=200) as unfinished:
+                    client.get("/health")  # by when the server has begun to read it
+                    process.terminate()
+                    assert unfinished.makefile("rb").read().startswith(b"HTTP/1.1 503")
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()

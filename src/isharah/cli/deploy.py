@@ -19,6 +19,9 @@ def serve(
     max_mb: Annotated[int, Option(metavar="N", help="Of an upload.")] = 200,
     max_seconds: Annotated[int, Option(metavar="N", help="Of a clip.")] = 300,
     max_queue: Annotated[int, Option(metavar="N", help="Requests at once.")] = 64,
+    allow_origin: Annotated[
+        list[str] | None, Option(metavar="URL", help="A site whose pages may call the API. Repeat it for several.")
+    ] = None,
 ) -> None:
     """Serve an HTTP API, and a camera page with live captions."""
     from isharah.apps.serve import server
@@ -28,7 +31,7 @@ def serve(
         log.info("Open this address for live captions. /docs describes the API, and Ctrl-C stops.")
         print(address, flush=True)
 
-    server.serve(run, host, port, Limits(max_mb, max_seconds, max_queue), tell)
+    server.serve(run, host, port, Limits(max_mb, max_seconds, max_queue), tell, allow_origin or ())
 
 
 def export(

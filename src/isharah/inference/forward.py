@@ -37,7 +37,7 @@ class Emissions(NamedTuple):
 
 class ForwardPass:
     def __init__(self, run: Run, network: Recogniser, inputs: Inputs[Any]) -> None:
-        self.network, self.inputs, self._info, self._path = network, inputs, run.info, run.path
+        self.network, self.inputs, self._info = network, inputs, run.info
 
     def run(self, clips: Iterable[NamedClip]) -> Iterator[Emissions]:
         """As `run_once`, but a clip at an unusual pace passes again at the usual one, and a still one gets nothing."""
@@ -86,7 +86,7 @@ class ForwardPass:
             return self.inputs.prepare(clip)
 
     def _about(self, name: object) -> AbstractContextManager[None]:
-        return about(f"{name or 'The clip'} doesn't suit {self._path}")
+        return about(f"{name or 'The clip'} doesn't suit the model")
 
     def _with_activity(self, emissions: Emissions) -> Emissions:
         if emissions.log_probs is None:

@@ -89,7 +89,7 @@ class Model:
     def translate(self, glosses: str | Sequence[str]) -> str:
         """Write one sentence of glosses as text. Only a `gloss-to-text` model can."""
         if self.task.reads != "glosses":
-            raise InputError(f"{self.run.path} reads signing. Only a 'gloss-to-text' model takes glosses.")
+            raise InputError("This model reads signing. Only a 'gloss-to-text' model takes glosses.")
         if not isinstance(glosses, str) and any(len(gloss.split()) > 1 for gloss in glosses):
             raise InputError("`translate` takes one sentence: a string, or a list of its glosses.")
         label = split_glosses(glosses if isinstance(glosses, str) else " ".join(glosses))
@@ -159,7 +159,7 @@ class Model:
     @cached_property
     def inputs(self) -> Inputs[Any]:
         if self.task.reads == "glosses":
-            raise InputError(f"{self.run.path} reads glosses. Give it a table of them, or use `Model.translate`.")
+            raise InputError("This model reads glosses. Give it a table of them, or use `Model.translate`.")
         return inputs_for(self.network, self.settings, self.run.info.fps, self.run.info.layout)
 
     @cached_property

@@ -85,10 +85,10 @@ def host_app(make_app: Callable[[str | None], ASGIApp], host: str, port: int, te
         run(app, listener)
 
 
-def site_address(url: str) -> str:
-    """Check an address that the user gave, and drop its last slash."""
+def site_address(url: str, option: str = "--url") -> str:
+    """Check an address that the user gave, and spell it as a browser spells an origin."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and url.rstrip("/").endswith(f"//{parts.netloc}"):
-            return url.rstrip("/")
-    raise InputError(f"--url takes an address with no path, such as https://signs.example.org, not '{url}'.")
+            return url.rstrip("/").lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    raise InputError(f"{option} takes an address with no path, such as https://signs.example.org, not '{url}'.")

@@ -1,7 +1,7 @@
 """The routes."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from fastapi import FastAPI, File, Form, HTTPException, Request, UploadFile, WebSocket
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
@@ -16,11 +17,13 @@ from starlette.types import ASGIApp
 
 from isharah.apps.serve.batcher import Batcher
 from isharah.apps.serve.live import Live
-from isharah.core.errors import InputError
-from isharah.core.records import USUAL_FPS, Poses, Prediction, Video, with_default_fps
+from isharah.core.errors import InputError, about
+from isharah.core.records import USUAL_FPS, Clip, Poses, Prediction, Video, with_default_fps
 from isharah.core.text import MOST_GLOSSES, decode, split_glosses
 from isharah.core.version import VERSION
+from isharah.formats.json_keypoints import JsonClip, parse_json
 from isharah.formats.keypoint_file import KEYPOINT_SUFFIXES, KeypointFile
+from isharah.formats.npy import to_poses
 from isharah.web import STATIC
 from isharah.web.guard import Guard, Limits
 from isharah.web.places import Places
@@ -59,10 +62,12 @@ class Health(BaseModel):
     model: str
     reads: str = Field(description="keypoints (and so video too), video, or glosses.")
     translates: bool
+    needs_token: bool
     limits: Limits
 
 
-def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
+def create_app(model: "Model", limits: Limits, token: str | None, origins: Sequence[str] = ()) -> ASGIApp:
+    """`origins` are the other sites whose pages may call the API."""
     batcher, live = Batcher(model), Live(model, limits.cameras)
     decoding, queue, videos = asyncio.Semaphore(limits.cameras), Places(limits.queue), Places(limits.videos)
     unpacking = asyncio.Lock()  # one keypoint file at a time, since a small one may unpack to the limit
@@ -94,6 +99,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
             model=model.run.info.recipe.model,
             reads=model.task.reads,
             translates=model.task.writes_text,
+            needs_token=bool(token),
             limits=limits,
         )
 
@@ -113,7 +119,13 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         fps: Annotated[float | None, Form(gt=0, le=1_000, description="For a file that states none.")] = None,
         gloss: Annotated[str | None, Form(description="In place of a file, for a model that reads glosses.")] = None,
     ) -> Answer:
-        return _answer(await unless_abandoned(request, read(file, fps, gloss)))
+        if request.headers.get("content-type", "").lower().startswith("application/json"):
+            reading = read_keypoints(partial(poses_in_json, await request.body()), "The JSON")
+        elif (count := len((await request.form()).getlist("file"))) > 1:
+            raise InputError(f"The form has {count} files. Send each in a request of its own.")
+        else:
+            reading = read(file, fps, gloss)
+        return _answer(await unless_abandoned(request, reading))
 
     async def read(file: UploadFile | None, fps: float | None, gloss: str | None) -> Prediction:
         if model.task.reads == "glosses" and (file or gloss is not None):
@@ -127,9 +139,7 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         with private_path(suffix if suffix in KEYPOINT_SUFFIXES else "") as path:
             try:
                 if path.suffix:
-                    async with unpacking:
-                        poses = await in_thread(partial(read_poses, file.file, path, fps))
-                    return await batcher.predict(poses)
+                    return await read_keypoints(partial(poses_in_file, file.file, path, fps), "The upload")
                 if videos.are_full:
                     raise HTTPException(429, f"{limits.videos} videos are already waiting.", {"retry-after": "5"})
                 with videos.take():
@@ -137,16 +147,23 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
                     async with decoding:
                         return await in_thread(partial(model.predict, path, fps=fps))
             except InputError as error:  # the server's own paths are no business of its clients
-                raise InputError(
-                    str(error).replace(str(path), "The upload").replace(str(model.run.path), "the model")
-                ) from None
+                raise InputError(str(error).replace(str(path), "The upload")) from None
 
-    def read_poses(upload: BinaryIO, path: Path, fps: float | None) -> Poses:
+    async def read_keypoints(unpack: Callable[[], Clip], name: str) -> Prediction:
+        async with unpacking:
+            clip = await in_thread(lambda: model.forward.as_trained(unpack(), name))
+        check_length(len(clip), clip.fps)
+        return await batcher.predict(clip)
+
+    def poses_in_file(upload: BinaryIO, path: Path, fps: float | None) -> Clip:
         save(upload, path)
-        poses = model.forward.as_trained(with_default_fps(KeypointFile(path, limits.megabytes).read(), fps), path)
-        check_length(len(poses), poses.fps)
-        assert isinstance(poses, Poses)
-        return poses
+        return with_default_fps(KeypointFile(path, limits.megabytes).read(), fps)
+
+    def poses_in_json(body: bytes) -> Poses:
+        clip = parse_json(body, JsonClip)
+        keypoints = clip.array()
+        with about("The JSON"):
+            return to_poses(keypoints, clip.fps)
 
     def check_video(upload: BinaryIO, path: Path) -> None:
         from isharah.media.video import probe
@@ -169,7 +186,10 @@ def create_app(model: "Model", limits: Limits, token: str | None) -> ASGIApp:
         app.add_route(route, FileResponse(_PAGES / page), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
     app.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/pages", StaticFiles(directory=_PAGES))
-    return Guard(app, limits, token, queue)
+    guarded = Guard(app, limits, token, queue, origins)
+    if not origins:
+        return guarded
+    return CORSMiddleware(guarded, origins, allow_methods=["GET", "POST"], allow_headers=["authorization"])
 
 
 def _answer(prediction: Prediction) -> Answer:

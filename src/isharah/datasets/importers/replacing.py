@@ -36,7 +36,7 @@ def carry_over(old: Path, new: Dataset) -> None:
 
 
 def _mark_as_split(path: Path) -> None:
-    """So that `checked_protocol` checks it. An older protocol doesn't say what made it, but no import made a kept one."""
+    """So that `checked_protocol` checks it. An older protocol doesn't say what made it, but no import made this."""
     with suppress(InputError):
         protocol = read_stored(path, Protocol)
         if protocol.imported is None:

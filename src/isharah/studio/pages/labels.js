@@ -1,8 +1,8 @@
 // Sentences and glosses. The corpus's language sets their direction, since their first word may be a foreign one.
+import { RIGHT_TO_LEFT } from "/static/direction.js";
 import { h } from "/static/dom.js";
 import { me } from "./api.js";
 
-const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Thaana}\p{sc=Syriac}\p{sc=Nko}]/u;
 const corpusDirection = directionOfLanguage(me.language);
 
 /** @param {string | null} tag */

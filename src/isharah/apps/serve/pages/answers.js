@@ -1,7 +1,7 @@
 // The types of what the server answers, for the type checker alone. Times are in seconds.
 
 /** @typedef {{ megabytes: number }} Limits */
-/** @typedef {{ reads: "keypoints" | "video" | "glosses", limits: Limits }} Health */
+/** @typedef {{ reads: "keypoints" | "video" | "glosses", needs_token: boolean, limits: Limits }} Health */
 /** @typedef {{ detail: string }} Failure */
 
 /**
@@ -12,12 +12,12 @@
  * @property {number | null} confidence
  */
 
-/** @typedef {{ glosses: TimedGloss[], text: string | null }} Prediction */
+/** @typedef {{ start?: number | null, end?: number | null, glosses: string[], text: string | null }} Sentence */
+/** @typedef {{ glosses: TimedGloss[], text: string | null, sentences: Sentence[] }} Prediction */
 
 // The camera's WebSocket
 
 /** @import { Edge, Point } from "../static/skeleton.js" */
-/** @typedef {{ glosses: string[], text: string | null }} Sentence */
 /** @typedef {{ edges: Edge[] }} Greeting the first message */
 
 /**

@@ -2,10 +2,23 @@
 import { fill, h } from "../static/dom.js";
 
 /** @import { Child } from "../static/dom.js" */
-/** @import { OpenApi, Schema } from "./answers.js" */
+/** @import { Health, OpenApi, Schema } from "./answers.js" */
+
+const JSON_BODY =
+  'In place of the form, send the JSON {"keypoints": [frames][points][x, y], "fps": 30}, with null for a missing number.';
+// OpenAPI has no way to describe a WebSocket.
+const LIVE = [
+  ["First", "The server sends the skeleton's edges. With a token, connect to /live?token=TOKEN."],
+  ["A picture", "Send a little-endian float64 of seconds, and then a JPEG, as one binary message."],
+  ["Keypoints", 'Or send the text {"time": seconds, "keypoints": [points][x, y]}.'],
+  ["Each answer", "JSON with the time, the sentences that ended and, twice a second, the pending one."],
+  ["To finish", "An empty message ends the sentence in progress."],
+];
 
 /** @type {OpenApi} */
 const api = await (await fetch("openapi.json")).json();
+/** @type {Health} */
+const health = await (await fetch("health")).json();
 /** @param {Schema} schema */
 const nameOf = (schema) => schema.$ref?.split("/").pop() ?? "";
 
@@ -36,6 +49,8 @@ const table = (rows) =>
 const fields = ({ properties = {} }) =>
   table(Object.entries(properties).map(([name, each]) => [name, typeOf(each), each.description]));
 
+const header = health.needs_token ? '-H "Authorization: Bearer $ISHARAH_TOKEN" ' : "";
+const field = health.reads === "glosses" ? "--form-string 'gloss=FIRST SECOND'" : "-F file=@clip.mp4";
 const routes = Object.entries(api.paths).flatMap(([path, methods]) =>
   Object.entries(methods).map(([method, { summary, requestBody, responses }]) => {
     const form = requestBody && api.components.schemas[nameOf(Object.values(requestBody.content)[0].schema)];
@@ -43,17 +58,20 @@ const routes = Object.entries(api.paths).flatMap(([path, methods]) =>
       code,
       content ? typeOf(content["application/json"].schema) : description,
     ]);
-    const example = form && h("pre", `curl -F file=@clip.mp4 ${new URL(`.${path}`, location.href)}`);
+    const example = form && h("pre", `curl ${header}${field} ${new URL(`.${path}`, location.href)}`);
     return h(
       "section.card.stack",
       h("h2", `${method.toUpperCase()} ${path}`),
       h("p", summary),
       example,
+      form && health.needs_token && h("p.note", "Set ISHARAH_TOKEN to the server's token first."),
+      form && health.reads === "keypoints" && h("p", JSON_BODY),
       form && fields(form),
       table(answers),
     );
   }),
 );
+const live = h("section.card.stack", h("h2", "WS /live"), h("p", "Caption frames as they come"), table(LIVE));
 const types = Object.entries(api.components.schemas)
   .filter(([name]) => !/^Body_|Validation/.test(name))
   .map(([name, schema]) => h("section.card.stack", h("h2", name), fields(schema)));
@@ -61,5 +79,5 @@ const links = [h("a", { href: "openapi.json" }, "openapi.json"), h("a", { href: 
 fill(
   document.body,
   h("header.row", h("h1.grow", `Isharah API ${api.info.version}`), links),
-  h("main.stack", routes, types),
+  h("main.stack", routes, health.reads !== "glosses" && live, types),
 );

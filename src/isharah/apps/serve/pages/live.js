@@ -3,17 +3,28 @@ import { cameraFault, openCamera } from "../static/camera.js";
 import { fill, h } from "../static/dom.js";
 import { t } from "../static/i18n.js";
 import { drawSkeleton } from "../static/skeleton.js";
+import { connect } from "./link.js";
+import { failure, line } from "./parts.js";
 
-/** @import { Edge } from "../static/skeleton.js" */
-/** @import { FrameAnswer, Greeting, Sentence } from "./answers.js" */
+/** @import { Sentence } from "./answers.js" */
+/** @import { Trouble } from "./link.js" */
 
-const LONG_SIDE = 640; // pixels of the frames that are sent
-const IN_FLIGHT = 4; // frames unanswered; beyond this the camera's are dropped, so that captions never lag
 const HANDLESS_SECONDS = 1.5;
+const SLOW_SECONDS = 2; // for which the notice stays, so that it doesn't flicker
 const KEPT_SENTENCES = 200;
 
+const transcript = h("ol.transcript", { "aria-live": "polite" }); // which outlives each use of the camera
+
 /** @param {Sentence} sentence */
-const wording = (sentence) => sentence.text || sentence.glosses.join(" ");
+const wording = ({ text, glosses }) => line("p", text ? [text] : glosses);
+
+/** @param {Sentence | null} sentence null if it can't be trusted */
+function transcribe(sentence) {
+  const missed = h("p.note.missed", t("Signing was missed here, because the connection was too slow."));
+  if (sentence) transcript.prepend(h("li", wording(sentence), sentence.text && line("p.note", sentence.glosses)));
+  else if (!transcript.firstElementChild?.querySelector(".missed")) transcript.prepend(h("li", missed));
+  transcript.children[KEPT_SENTENCES]?.remove();
+}
 
 /**
  * @param {HTMLElement} main
@@ -23,16 +34,12 @@ export async function showCamera(main, signal) {
   const video = h("video.mirrored");
   const skeleton = h("canvas.mirrored");
   const notice = h("p.notice.warn", { role: "status" }, t("Starting…"));
-  const caption = h("p.card.caption", { dir: "auto" });
-  const transcript = h("ol.transcript", { "aria-live": "polite" });
+  const stage = h(".stage", video, skeleton, notice);
+  const caption = h(".card.caption");
   const hint = h("p.note", t("Lower your hands to end a sentence."));
   fill(
     main,
-    h(
-      ".panes",
-      h(".stack", h(".stage", video, skeleton, notice), caption),
-      h("section.card.stack", h("h2", t("Sentences")), hint, transcript),
-    ),
+    h(".panes", h(".stack", stage, caption), h("section.card.stack", h("h2", t("Sentences")), hint, transcript)),
   );
   /** @param {string} text */
   const say = (text) => {
@@ -48,57 +55,36 @@ export async function showCamera(main, signal) {
     };
     return say(causes[cameraFault(error)]);
   }
-  if (signal.aborted) return;
 
-  const socket = new WebSocket(new URL("live", location.href).href.replace("http", "ws"));
-  const canvas = new OffscreenCanvas(1, 1);
-  /** @type {Edge[]} */
-  let edges = [];
-  /** @type {number | undefined} */
-  let origin;
-  let handsAt = 0;
-  let unanswered = 0;
-  let sent = Promise.resolve();
-  signal.addEventListener("abort", () => socket.close());
-  socket.onclose = ({ code, reason }) =>
-    say(code === 1013 ? t("The server is busy. Try again soon.") : reason || t("The connection was lost."));
-
-  /** @param {number} now */
-  function send(now) {
-    if (socket.readyState !== WebSocket.OPEN) return;
-    video.requestVideoFrameCallback(send);
-    if (unanswered >= IN_FLIGHT) return;
-    unanswered++;
-    origin ??= now;
-    const scale = Math.min(1, LONG_SIDE / Math.max(video.videoWidth, video.videoHeight));
-    const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale));
-    if (canvas.width !== width || canvas.height !== height)
-      for (const each of [canvas, skeleton]) Object.assign(each, { width, height });
-    canvas.getContext("2d")?.drawImage(video, 0, 0, width, height);
-    const frame = canvas.convertToBlob({ type: "image/jpeg", quality: 0.85 });
-    const time = Float64Array.of((now - origin) / 1000);
-    sent = sent.then(async () => socket.send(new Blob([time, await frame]))); // in order
+  /** @param {Trouble} trouble */
+  function showTrouble(trouble) {
+    const notices = {
+      slow: t("The connection is too slow for captions."),
+      lost: t("The connection was lost. Connecting again…"),
+      busy: t("The server is busy. Connecting again…"),
+    };
+    say(notices[trouble]);
+    fill(caption);
+    skeleton.hidden = true;
   }
 
-  socket.onmessage = ({ data }) => {
-    /** @type {Greeting | FrameAnswer} */
-    const answer = JSON.parse(data);
-    if ("edges" in answer) {
-      edges = answer.edges;
-      return video.requestVideoFrameCallback(send);
-    }
-    unanswered--;
-    if (answer.hands !== 0) handsAt = answer.time;
-    say(answer.time - handsAt > HANDLESS_SECONDS ? t("Your hands are out of frame.") : "");
-    if (answer.points) drawSkeleton(skeleton, answer.points, edges);
-    for (const sentence of answer.sentences) {
-      const glosses = sentence.text && h("p.note", { dir: "auto" }, sentence.glosses.join(" "));
-      transcript.prepend(h("li", h("p", { dir: "auto" }, wording(sentence)), glosses));
-      transcript.children[KEPT_SENTENCES]?.remove();
-    }
-    const shown = answer.pending ?? answer.sentences.at(-1);
-    if (shown) caption.textContent = wording(shown);
-    else if ("pending" in answer && caption.classList.contains("pending")) caption.textContent = "";
-    if ("pending" in answer) caption.classList.toggle("pending", Boolean(answer.pending));
-  };
+  let handsAt = 0;
+  connect(video, signal, {
+    onTrouble: showTrouble,
+    onRefusal: (cause) => stage.replaceWith(failure(t("This model can't read a camera."), cause)),
+    onAnswer({ time, points, hands, sentences, pending }, edges, slowAt) {
+      /** @param {Sentence} sentence */
+      const trusted = (sentence) => ((sentence.start ?? time) > slowAt ? sentence : null);
+      for (const sentence of sentences) transcribe(trusted(sentence));
+      if (slowAt >= 0 && time - slowAt < SLOW_SECONDS) return showTrouble("slow");
+      if (hands !== 0 || time < handsAt) handsAt = time; // each connection's times start at 0
+      say(time - handsAt > HANDLESS_SECONDS ? t("Your hands are out of frame.") : "");
+      Object.assign(skeleton, { hidden: false, width: video.videoWidth, height: video.videoHeight });
+      if (points) drawSkeleton(skeleton, points, edges);
+      const latest = pending ?? sentences.at(-1);
+      if (latest) fill(caption, trusted(latest) && wording(latest));
+      else if (pending === null && caption.classList.contains("pending")) fill(caption);
+      if (pending !== undefined) caption.classList.toggle("pending", Boolean(pending));
+    },
+  });
 }

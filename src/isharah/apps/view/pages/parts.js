@@ -1,4 +1,5 @@
 // Small pieces that the list and the open clip share.
+import { directionOf } from "../static/direction.js";
 import { h, svg } from "../static/dom.js";
 import { number, t } from "../static/i18n.js";
 
@@ -13,16 +14,9 @@ const ICONS = {
   search: "M4 11a7 7 0 1 0 14 0a7 7 0 1 0-14 0M16 16l5 5",
   up: "M6 15l6-6 6 6",
 };
-const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/u;
 
 /** @param {keyof typeof ICONS} name */
 export const icon = (name) => svg("0 0 24 24", `<path d="${ICONS[name]}"/>`, `icon ${name}`);
-
-/**
- * An Arabic sentence may start with a gloss in Latin letters, which `dir=auto` would follow.
- * @param {string[]} glosses
- */
-export const directionOf = (glosses) => (glosses.some((gloss) => RIGHT_TO_LEFT.test(gloss)) ? "rtl" : "ltr");
 
 /**
  * @param {string[]} glosses
