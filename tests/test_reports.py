@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import isharah
+from isharah.reports.page import histogram
 
 MARKUP = "<img/src=x/onerror=alert(1)></script>'\""
 
@@ -94,3 +95,18 @@ def test_statistics_report(labelled, tmp_path, open_report):
     titles = page.locator("h3").all_inner_texts()
     assert {"Age", "Frames a clip: test", "Sentence length in glosses"} <= set(titles)
     assert "Resolutions" not in titles
+
+
+@pytest.mark.parametrize(
+    ("values", "first", "last", "counts"),
+    [
+        ([tenths / 10 for tenths in range(5, 20)], "0.5–0.6", "1.9–2.0", [1] * 15),
+        ([-0.02, 0.1], "-0.02–-0.01", "0.10–0.11", [1, *[0] * 11, 1]),
+        ([3, 4, 4.0], "3", "4", [1, 2]),
+        (range(20, 100), "20–24", "95–99", [5] * 16),
+        ([2.5], "2–3", "2–3", [1]),
+    ],
+)
+def test_a_histograms_bins_suit_its_values(values, first, last, counts):
+    bars = histogram("", "", values).bars
+    assert (bars[0].detail, bars[-1].detail, [bar.value for bar in bars]) == (first, last, counts)

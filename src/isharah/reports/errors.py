@@ -13,9 +13,8 @@ from isharah.core.text import Glosses, counted
 from isharah.reports.page import (
     MOST_BARS,
     Bar,
+    Bins,
     Chart,
-    bin_label,
-    bin_width,
     direction,
     is_category,
     number,
@@ -131,8 +130,8 @@ def _binned(values: Sequence[str | None]) -> Sequence[str | None]:
     known = {value: amount for value, amount in numbers.items() if amount is not None}
     if len(known) < len(numbers) or len(known) <= 12:
         return values
-    width = bin_width(list(known.values()), 12)
-    return [value and bin_label(known[value], width) for value in values]
+    bins = Bins(list(known.values()), 12)
+    return [value and bins.label(bins.index(known[value])) for value in values]
 
 
 def _in_order(label: str) -> tuple[float, str]:

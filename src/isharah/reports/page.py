@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,30 +37,33 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def bin_width(values: Sequence[float], bins: int) -> int:
-    """A round width that covers the values in about that many bins."""
-    least = max((max(values) - min(values) + 1) / bins, 1)
-    power = 10 ** int(math.log10(least))
-    return int(next(step * power for step in (1, 2, 5, 10) if step * power >= least))
+class Bins:
+    """About `count` bins of a round width that cover the values. They are decimals, so that 0.3 is in the bin 0.3."""
 
+    def __init__(self, values: Sequence[float], count: int) -> None:
+        self._are_whole, spread = all(value == int(value) for value in values), max(values) - min(values)
+        least = max((spread + 1) / count, 1) if self._are_whole else spread / count or 1
+        power = Decimal(10) ** math.floor(math.log10(least))
+        self._width = next((step * power for step in (1, 2, 5) if float(step * power) >= least), power.scaleb(1))
+        self.indices = range(self.index(min(values)), self.index(max(values)) + 1)
 
-def bin_label(value: float, width: int) -> str:
-    first = int(value // width * width)
-    return str(first) if width == 1 else f"{first}–{first + width - 1}"
+    def index(self, value: float) -> int:
+        return math.floor(Decimal(str(value)) / self._width)
+
+    def start(self, index: int) -> str:
+        return f"{index * self._width:f}"
+
+    def label(self, index: int) -> str:
+        first, last = self.start(index), f"{(index + 1) * self._width - self._are_whole:f}"
+        return first if first == last else f"{first}–{last}"
 
 
 def histogram(title: str, note: str, values: Sequence[float], among: Sequence[float] = ()) -> Chart:
     """Charts that are given the same `among` share their bins."""
-    span = among or values
-    width = bin_width(span, 16)
-    counts = Counter(int(value // width) for value in values)
-    bins = range(int(min(span) // width), int(max(span) // width) + 1)
-    return Chart(
-        title,
-        note,
-        [Bar(str(at * width), counts[at], f"{counts[at]:,}", bin_label(at * width, width)) for at in bins],
-        True,
-    )
+    bins = Bins(among or values, 16)
+    counts = Counter(map(bins.index, values))
+    bars = [Bar(bins.start(at), counts[at], f"{counts[at]:,}", bins.label(at)) for at in bins.indices]
+    return Chart(title, note, bars, True)
 
 
 def ranking(title: str, note: str, values: Iterable[str], most: int = MOST_BARS) -> Chart:
