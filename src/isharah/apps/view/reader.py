@@ -85,7 +85,7 @@ class Reader:
                 Sign(sign.gloss, scale * (sign.start or 0), scale * (sign.end or 0), sign.confidence)
                 for sign in model.signs(emissions, glosses)
             ]
-            for glosses in (model.decoder(emissions.log_probs), sample.gloss if can_align else ())
+            for glosses in (model.glosses(emissions), sample.gloss if can_align else ())
         )
         return Timing(signs, aligned, unlearnt)
 
