@@ -65,7 +65,7 @@ def msl(options, work: Path) -> None:
 
     (tracked := work / "msl-keypoints").mkdir(exist_ok=True)  # which saves tracking the videos again
     for name in ids:
-        poses = api.load_dataset(dataset.path).keypoints.read(name)
+        poses = dataset.keypoints.read(name)
         np.save(tracked / f"{name}.npy", poses.keypoints)
     roles = {"tiers": tier, "text_tier": "Myanmar Written Text"}
     cut = imported(source / "eaf", work / "msl-cut", media=tracked, layout=poses.layout.name, fps=poses.fps, **roles)

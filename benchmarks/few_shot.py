@@ -8,7 +8,8 @@ dictionary  From WLASL's clips of CopyCat's glosses to CopyCat's sentences. Tuni
 unlabelled  That run, adapted on the other signers' sentences without their labels.
 copycat     Each signer left out, and unseen sentences. Tuning leaves out s1, s2 and `sentence` mod 6 = 0.
 new-signer  `adapt` to a left-out CopyCat signer. Tuning takes s1 and s2, and the test the other three.
-new-signs   `adapt` adds 10 INCLUDE signs to 30, from three takes each. Tuning has other signs and another sitting.
+new-signs   Asks `adapt` to add 10 INCLUDE signs to 30, from three takes each, which it refuses at present.
+            Tuning has other signs and another sitting.
 unknown     The run of those 30 signs, shown the other 10; and what saying "unknown" costs a new CopyCat signer.
 streams     A new CopyCat signer's takes, assembled into a stream with rests, against their lone readings.
 still-signs ISL-Emergency's dev or test clips, which hardly move, read alone and as streams.

@@ -4,14 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
-import uvicorn
 from fastapi.testclient import TestClient
+from hosted import hosted
 
 from isharah.datasets.synthetic import SyntheticSigners
 from isharah.studio.corpus import consent, people
@@ -21,7 +20,6 @@ from isharah.studio.corpus.store import Corpus
 from isharah.studio.corpus.uploads import send_file
 from isharah.studio.demo.example import FPS, perform
 from isharah.studio.server import create_app
-from isharah.web.hosting import LOOPBACK, listen
 
 LABELS = ["I GO HOME", "YOU GO SHOP", "I SEE SHOP", "YOU SEE HOME"]
 PATIENCE = 60_000  # milliseconds that a browser test waits for anything
@@ -334,17 +332,14 @@ def busy(prepared, tmp_path, video):
 @pytest.fixture
 def enter(busy, shared_browser):
     """Serves the `busy` team's corpus, with no background work, and opens a page as one of its people."""
-    (listener, address), faults = listen(LOOPBACK, 0), []
-    server = uvicorn.Server(uvicorn.Config(busy.app, log_config=None, timeout_graceful_shutdown=1))
-    (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+    faults = []
+    with hosted(busy.app) as client:
 
-    def open_page(name, page="", **options):
-        link = f"{address}/join/{busy.links[name].split('/')[-1]}#/{page}"
-        return Visitor(shared_browser, link, faults, **options)
+        def open_page(name, page="", **options):
+            link = client.base_url.join(f"/join/{busy.links[name].split('/')[-1]}")
+            return Visitor(shared_browser, f"{link}#/{page}", faults, **options)
 
-    yield open_page
-    for context in shared_browser.contexts:
-        context.close()
-    server.should_exit = True
-    thread.join()
+        yield open_page
+        for context in shared_browser.contexts:
+            context.close()
     assert faults == []

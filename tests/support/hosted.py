@@ -13,7 +13,8 @@ from isharah.web.hosting import listen
 def hosted(app):
     listener, address = listen("127.0.0.1", 0)
     # By default both ends drop an idle connection after five seconds, so a request could be sent just as it closes.
-    running = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_keep_alive=3600))
+    config = uvicorn.Config(app, log_level="error", timeout_keep_alive=3600, timeout_graceful_shutdown=1)
+    running = uvicorn.Server(config)
     (thread := threading.Thread(target=running.run, args=([listener],))).start()
     try:
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:

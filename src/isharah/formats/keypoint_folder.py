@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from isharah.core.errors import InputError, some
+from isharah.core.errors import InputError, about, some
 from isharah.core.records import Poses
 from isharah.formats.npy import is_frame, parse_npy, read_npy, to_poses
 from isharah.formats.openpose import parse_people, signer_of
@@ -124,8 +124,6 @@ def _numbered(names: Sequence[str]) -> list[tuple[int, str]]:
 def _parsed(names: Iterable[str], read: Callable[[str], bytes], parse: Callable[[bytes], T]) -> list[T]:
     frames = []
     for name in names:
-        try:
+        with about(name):
             frames.append(parse(read(name)))
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
     return frames

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -142,7 +142,8 @@ def _open(content: bytes, source: str, keys: Collection[str]) -> tuple[list[str]
 
 def _open_bare(content: bytes, source: str, header: Sequence[str]) -> tuple[list[str], _Lines, str | None]:
     """As `_open`, by the one delimiter or sheet that gives most of the first rows a cell for each column."""
-    samples, fitting = {name: _sample(lines) for name, lines in _readings(content, source).items()}, {}
+    readings = {name: tee(lines) for name, lines in _readings(content, source).items()}
+    samples, fitting = {name: _sample(ahead) for name, (ahead, _) in readings.items()}, {}
     for name, rows in samples.items():
         if 2 * (count := sum(len(row) >= len(header) and not any(row[len(header) :]) for row in rows)) > len(rows):
             fitting[name] = count
@@ -161,7 +162,7 @@ def _open_bare(content: bytes, source: str, header: Sequence[str]) -> tuple[list
         raise InputError(
             f"{source} starts with '{title}', which may be a title. Delete it, or add the header to the file."
         )
-    return list(header), _readings(content, source)[best[0]], None if is_workbook else best[0]
+    return list(header), readings[best[0]][1], None if is_workbook else best[0]
 
 
 def _readings(content: bytes, source: str) -> dict[str, _Lines]:

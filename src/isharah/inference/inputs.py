@@ -21,7 +21,7 @@ from isharah.core.log import log
 from isharah.core.records import USUAL_FPS, Clip, Footage, Poses, Video
 from isharah.formats.keypoint_file import is_keypoint_clip, read_keypoint_file
 from isharah.formats.npy import is_frame, to_poses
-from isharah.models.base import PackedFrames, Recogniser
+from isharah.models.base import PackedFrames
 from isharah.models.settings import Settings, VideoSettings
 
 Frames = NDArray[np.intp]  # indices into a clip
@@ -78,9 +78,9 @@ class KeypointInputs(Inputs[Keypoints]):
     max_frames = 6_000  # attention needs memory by the square of it
     batch_frames, sorted_together = 4_000, 256
 
-    def __init__(self, settings: Settings, fps: float | None, layout: Layout, points: list[int]) -> None:
+    def __init__(self, settings: Settings, fps: float | None, layout: Layout) -> None:
         super().__init__(settings, fps)
-        self.layout, self.points = layout, points
+        self.layout = layout
         self._losses: set[str] = set()  # that were warned of
 
     def in_layout(self, poses: Poses) -> Keypoints:
@@ -203,11 +203,11 @@ class VideoInputs(Inputs[PackedFrames]):
         return PackedFrames(pixels, order), torch.tensor([len(clip) for clip in clips])
 
 
-def inputs_for(network: Recogniser, settings: Settings, fps: float | None, layout: Layout | None) -> Inputs[Any]:
+def inputs_for(settings: Settings, fps: float | None, layout: Layout | None) -> Inputs[Any]:
     if isinstance(settings, VideoSettings):
         return VideoInputs(settings, fps)
     assert layout is not None
-    return KeypointInputs(settings, fps, layout, network.points)
+    return KeypointInputs(settings, fps, layout)
 
 
 def _rgb(frame: NDArray[Any]) -> NDArray[np.uint8]:

@@ -160,7 +160,7 @@ class Model:
     def inputs(self) -> Inputs[Any]:
         if self.task.reads == "glosses":
             raise InputError("This model reads glosses. Give it a table of them, or use `Model.translate`.")
-        return inputs_for(self.network, self.settings, self.run.info.fps, self.run.info.layout)
+        return inputs_for(self.settings, self.run.info.fps, self.run.info.layout)
 
     @cached_property
     def forward(self) -> ForwardPass:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from isharah.core.keypoints import as_complex
 from isharah.core.records import USUAL_FPS, Clip, Footage, Poses
 
 Activity = NDArray[np.float32]  # a value for each frame
@@ -94,7 +95,7 @@ def _keypoint_motion(poses: Poses, fps: float) -> tuple[Activity, Activity]:
         if count > 1:
             size = np.nanmedian(np.sqrt(_mean(np.abs(points[sample] - centres[sample, :, None]) ** 2) / 2))
         else:  # a point has no size, so the distance to the others stands in
-            whole = np.ascontiguousarray(poses.keypoints[sample]).view(np.complex64)[..., 0]
+            whole = as_complex(poses.keypoints[sample])
             size = np.nanmedian(np.abs(whole - _mean(whole)[:, None])) / 8
         before, after, seconds = _central_difference(len(points), fps)
         apart = np.fmax.reduce(np.abs(parts[after, :, None] - parts[before, None]), 3)  # [frames, hands, hands]
@@ -113,7 +114,7 @@ def _hand_points(poses: Poses) -> NDArray[np.complex64]:
     assert poses.layout is not None
     hands = [poses.layout.indices(hand) for hand in poses.layout.hands] or [[at] for at in range(len(poses.layout))][:8]
     count = min(map(len, hands))
-    return np.ascontiguousarray(poses.keypoints).view(np.complex64)[..., 0][:, [hand[:count] for hand in hands]]
+    return as_complex(poses.keypoints)[:, [hand[:count] for hand in hands]]
 
 
 def _pixel_motion(footage: Footage, fps: float) -> tuple[Activity, Activity]:

@@ -23,6 +23,7 @@ __all__ = [
     "VIDEO_SUFFIXES",
     "Frame",
     "first_frame_time",
+    "frame_count",
     "is_frame_folder",
     "probe",
     "rate_and_size",
@@ -78,6 +79,11 @@ def rate_and_size(video: Video) -> tuple[float | None, Size]:
     """As `probe` gives them, without reading the content for a digest."""
     source = _open(video)
     return source.fps, source.size
+
+
+def frame_count(video: Video) -> int:
+    """As `probe` gives it, without reading the content for a digest."""
+    return len(_span(video, _open(video)))
 
 
 def first_frame_time(path: Path) -> float:

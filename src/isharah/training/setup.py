@@ -111,7 +111,7 @@ def prepare_run(
 
     info, tokeniser, network = build(train)
     if store is not None:
-        usable, dev = of_usable_length(network, inputs_for(network, settings, fps, layout), store, train, dev)
+        usable, dev = of_usable_length(network, inputs_for(settings, fps, layout), store, train, dev)
         if len(usable) < len(train):  # the others may have brought glosses or words of their own
             info, tokeniser, network = build(train := usable)
     info = replace(info, recipe=replace(recipe, data=data_digest(store, train, dev, preset.task)))

@@ -15,7 +15,7 @@ from isharah.core.records import Video
 from isharah.media.tracker import Tracker
 from isharah.media.tracker.weights import fetch_weights
 from isharah.media.tracks import RawTrack, Track, stitched
-from isharah.media.video import probe, rate_and_size, segments_of
+from isharah.media.video import frame_count, rate_and_size, segments_of
 from isharah.media.writer import write_preview
 
 _SHORTEST_SEGMENT = 15  # seconds; a shorter one isn't worth starting a process for
@@ -59,7 +59,7 @@ def _track(name: str, video: Video, weights: Path, preview: Path | None, alone: 
 
 def _track_on_all_cores(video: Video, weights: Path) -> Track:
     """Track segments in parallel. If they may have tracked different people, track the whole video in one pass."""
-    frames, (fps, size) = probe(video).frames or 1, rate_and_size(video)
+    frames, (fps, size) = frame_count(video), rate_and_size(video)
     count = min(own_cores(), int(frames / fps / _SHORTEST_SEGMENT)) if fps else 1
     if count > 1 and (raw := stitched(_track_segments(segments_of(video, count, _OVERLAP), weights, frames / count))):
         return raw.as_track(fps, size)

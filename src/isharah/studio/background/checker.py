@@ -100,7 +100,7 @@ def model_for(corpus: Corpus, labels: Collection[Glosses]) -> "Model | None":
 
 
 def _in_layout(poses: Poses, layout: Layout) -> Poses:
-    return Poses(layout.take_from(ISHARAH86, poses.keypoints), layout, poses.fps)
+    return Poses(poses.as_layout(layout), layout, poses.fps)
 
 
 def _knows(model: "Model", label: Sequence[str]) -> bool:

@@ -8,10 +8,9 @@ import { icon } from "./icons.js";
 import { label } from "./labels.js";
 import { receipts, waiting } from "./outbox.js";
 import { retakeNotice, stillDue } from "./record.js";
-import { button, chip, confirming, empty, live, poll, warnings, watch, when } from "./ui.js";
+import { button, chip, confirming, empty, link, live, poll, warnings, watch, when } from "./ui.js";
 
 /** @import { Batch, BatchSentence, Receipt } from "./answers.js" */
-/** @import { IconName } from "./icons.js" */
 /** @import { Visit } from "./ui.js" */
 
 /** @param {Visit} visit */
@@ -53,8 +52,6 @@ function nothingDue({ total, checking }, unsent) {
  * @param {BatchSentence[]} due
  */
 function toDo(batch, due) {
-  /** @type {(href: string, look: string, picture: IconName, text: string) => HTMLElement} */
-  const way = (href, look, picture, text) => h(`a.button.way${look}`, { href }, icon(picture), text);
   /** @param {BatchSentence} each */
   const dot = (each) =>
     h(
@@ -74,8 +71,8 @@ function toDo(batch, due) {
     ),
     h(
       ".halves",
-      way("#/record", ".primary", "record", t("Record here")),
-      way("#/film", "", "upload", t("Film with the camera app")),
+      link(t("Record here"), "#/record", ".way.primary", "record"),
+      link(t("Film with the camera app"), "#/film", ".way", "upload"),
     ),
     retakes.length > 0 && [
       h("h2", t("Please sign these again")),

@@ -10,7 +10,6 @@ const PATHS = {
   clock: `${ring(12, 12, 9)}M12 7v5l3 2`,
   cross: "M6 6l12 12M18 6L6 18",
   cut: `${ring(6, 6, 3)}${ring(6, 18, 3)}M8.5 8L20 19M8.5 16L20 5`,
-  download: "M12 4v11M7 11l5 5 5-5M4 20h16",
   eye: `M2 12c5-9 15-9 20 0-5 9-15 9-20 0${ring(12, 12, 2.5)}`,
   flask: "M9 3h6M10 3v6l-6 11h16L14 9V3M7 15h10",
   frame: `M3 8V3h5M16 3h5v5M21 16v5h-5M8 21H3v-5${ring(12, 10, 2.5)}M7.5 17c1-4 8-4 9 0`,

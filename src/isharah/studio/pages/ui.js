@@ -320,7 +320,8 @@ export function live(box, load, draw) {
     const turn = ++asked,
       data = await load(),
       text = JSON.stringify(data);
-    if (turn === asked && text !== shown) fill(box, draw(data));
-    if (turn === asked) shown = text;
+    if (turn !== asked || text === shown) return;
+    fill(box, draw(data));
+    shown = text;
   };
 }

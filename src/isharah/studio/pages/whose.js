@@ -3,7 +3,7 @@ import { fill, find, h } from "/static/dom.js";
 import { t } from "/static/i18n.js";
 import { api, me } from "./api.js";
 import { claim, discard, unclaimed } from "./outbox.js";
-import { button, dialog, notice, preview, video } from "./ui.js";
+import { button, dialog, notice, preview } from "./ui.js";
 import { called, ROLES } from "./words.js";
 
 /** @import { StoredVideo } from "./storage.js" */

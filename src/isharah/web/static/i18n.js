@@ -41,6 +41,10 @@ export function t(text, values = {}) {
  */
 export const number = (value, options) => value.toLocaleString(locale, options);
 
+/** @param {number} value */
+export const decimal = (value, digits = 2) =>
+  number(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
+
 /** @param {Date} date */
 export const moment = (date) => date.toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 

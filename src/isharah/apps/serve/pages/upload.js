@@ -1,7 +1,7 @@
 // One request to the API: a file, or glosses to translate.
 import { directionOf } from "../static/direction.js";
 import { fill, h } from "../static/dom.js";
-import { number, t } from "../static/i18n.js";
+import { decimal, number, t } from "../static/i18n.js";
 import { failure, line } from "./parts.js";
 
 /** @import { Failure, Limits, Prediction, TimedGloss } from "./answers.js" */
@@ -36,8 +36,7 @@ async function predict(field, value, signal, show) {
 }
 
 /** @param {number} seconds */
-const clock = (seconds) =>
-  t("{seconds} s", { seconds: number(seconds, { minimumFractionDigits: 1, maximumFractionDigits: 1 }) });
+const clock = (seconds) => t("{seconds} s", { seconds: decimal(seconds, 1) });
 
 /**
  * @param {TimedGloss} sign

@@ -1,10 +1,10 @@
 // The open clip: its player, its timeline, its label beside the run's reading, and what else is known of it.
 import { directionOf } from "../static/direction.js";
 import { fill, h } from "../static/dom.js";
-import { number, t } from "../static/i18n.js";
+import { decimal, number, t } from "../static/i18n.js";
 import { linkTo, NO_SEARCH } from "./address.js";
 import { ask, onRefusal } from "./api.js";
-import { captioned, decimal, glossLine, lengthOf, splitName, textLine, verdict } from "./parts.js";
+import { captioned, glossLine, lengthOf, splitName, textLine, verdict } from "./parts.js";
 import { createPlayer } from "./player.js";
 import { createTimeline } from "./timeline.js";
 

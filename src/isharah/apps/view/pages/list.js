@@ -1,9 +1,9 @@
 // One page of the clips that a search found.
 import { directionOf } from "../static/direction.js";
 import { fill, h } from "../static/dom.js";
-import { t } from "../static/i18n.js";
+import { decimal, t } from "../static/i18n.js";
 import { go, linkTo, NO_SEARCH, state } from "./address.js";
-import { captioned, decimal, glossLine, lengthOf, splitName, textLine, verdict } from "./parts.js";
+import { captioned, glossLine, lengthOf, splitName, textLine, verdict } from "./parts.js";
 
 /** @import { Dataset, Progress, Results, Summary } from "./answers.js" */
 

@@ -1,7 +1,7 @@
 // Small pieces that the list and the open clip share.
 import { directionOf } from "../static/direction.js";
 import { h, svg } from "../static/dom.js";
-import { number, t } from "../static/i18n.js";
+import { decimal, t } from "../static/i18n.js";
 
 /** @import { Child } from "../static/dom.js" */
 /** @import { Clock, Dataset, Reading, Split, Summary } from "./answers.js" */
@@ -38,10 +38,6 @@ export const captioned = (caption, ...content) => h(".captioned", h("span.note",
 
 /** @param {Split} split */
 export const splitName = (split) => ({ train: t("Train"), dev: t("Dev"), test: t("Test") })[split];
-
-/** @param {number} seconds */
-export const decimal = (seconds, digits = 2) =>
-  number(seconds, { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
 /** @param {Clock} clock */
 export const lengthOf = ({ frames, fps, isAssumed }) =>

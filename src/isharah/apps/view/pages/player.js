@@ -1,8 +1,8 @@
 // Playing a clip: one clock for its video, its skeleton and its timeline.
 import { fill, h } from "../static/dom.js";
-import { t } from "../static/i18n.js";
+import { decimal, t } from "../static/i18n.js";
 import { go, SPEEDS, state } from "./address.js";
-import { decimal, icon } from "./parts.js";
+import { icon } from "./parts.js";
 import { createStage } from "./stage.js";
 
 /** @import { Clip, Clock, Dataset } from "./answers.js" */

@@ -1,7 +1,6 @@
 // Glosses along a clip's time, which runs from left to right in every language, as in video players.
 import { fill, h } from "../static/dom.js";
-import { t } from "../static/i18n.js";
-import { decimal } from "./parts.js";
+import { decimal, t } from "../static/i18n.js";
 
 /** @import { Clock, Sign } from "./answers.js" */
 
