@@ -173,14 +173,18 @@ def test_a_stalled_upload_or_camera_is_told_so(client, clip, monkeypatch):
         camera.recv(60), camera.recv(60)
 
 
-@pytest.mark.parametrize(("each_second", "keeps_place"), [(b"x", False), (bytes(2_000), True)], ids=["trickle", "2G"])
+@pytest.mark.parametrize(
+    ("each_second", "keeps_place"),
+    [({"body": b"x"}, False), ({"body": bytes(2_000)}, True), ({"text": "0" * 2_000}, True)],
+    ids=["trickle", "2G", "JSON keypoints"],
+)
 def test_a_slow_upload_keeps_its_place_and_a_trickle_does_not(monkeypatch, each_second, keeps_place):
     place, seconds = places.Place(), []
     monkeypatch.setattr(places, "monotonic", lambda: len(seconds))
 
     async def receive():
         seconds.append(1)
-        return {"body": each_second}
+        return each_second
 
     async def ten_minutes():
         with suppress(TimeoutError):

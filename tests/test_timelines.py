@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from isharah import InputError
-from isharah.core.records import Span
+from isharah.core.records import Prediction, Sign, Span
 from isharah.core.text import clean
 from isharah.formats.elan import read_elan
 from isharah.formats.losslesscut import format_project, read_segments
 from isharah.formats.timeline import write_timeline
+from isharah.reports.timelines import ClipLocation, NewFiles
 
 TEXT = st.text(st.sampled_from("aB1 \n\t<>&\"'\\{}-:/,اهب؟é😀"), max_size=12)
 SPANS = st.lists(
@@ -245,3 +246,11 @@ def test_subrip_marks_right_to_left_lines_that_need_it(tmp_path):
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"\.llc, \.eaf, \.srt, \.vtt"):
         write_timeline(tmp_path / "a.txt", TIERS, None)
+
+
+def test_long_ids_each_get_a_file_and_those_that_fit_keep_their_names(tmp_path):
+    ids = ["س" * 60 + "1", "س" * 60 + "2", "a" * 226]
+    files = NewFiles(tmp_path / "times.srt", {name: ClipLocation(name) for name in ids}, False, ())
+    files.write([Prediction(["A"], name, signs=[Sign("A", 0, 1, 1)]) for name in ids])
+    written = [file.stem for file in (tmp_path / "times").iterdir()]
+    assert len(written) == 3 and ids[2] in written

@@ -22,6 +22,7 @@ from PIL import Image
 
 import isharah
 from isharah.apps.view import app
+from isharah.apps.view.playback import without_folders
 from isharah.apps.view.reader import Reader
 from isharah.core.layouts import HANDS42
 from isharah.core.records import Poses, Sample, Video
@@ -175,6 +176,11 @@ def test_what_is_absent_is_refused_without_naming_a_folder(client, mixed):
     asked = [("video", ODD_ID), ("keypoints", ODD_ID), ("reading", "phone"), ("clip", "../dataset.json")]
     assert {client.get(f"/api/{route}", params={"id": name}).status_code for route, name in asked} == {404}
     assert client.get("/api/clips", params={"q": "a" * 201}).status_code == 422
+
+
+def test_hiding_folders_leaves_the_rest_of_a_message_alone():
+    cause = Exception("/data/set/a.mp4 is damaged.")
+    assert without_folders(cause, Sample("a", video=Video("/data/set/a.mp4")), Path()) == "a.mp4 is damaged."
 
 
 def test_the_guard_covers_every_route_and_two_servers_keep_their_own_cookies(client, mixed):

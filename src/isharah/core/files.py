@@ -8,12 +8,24 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
+
+import xxhash
 
 from isharah.core.errors import InputError
 
 _DRAFT, _WRITER_DIGITS, _REPLACED = ".draft-", 8, ".replaced"
+_LONGEST_NAME = 255 - len(f".{_DRAFT}{_REPLACED}") - _WRITER_DIGITS  # bytes, so that a draft's name fits too
 
 StrPath = str | os.PathLike[str]
+
+
+def file_name(sample_id: str, suffix: str) -> str:
+    """Escapes make an Arabic sentence six times as long, so a name that wouldn't fit ends in a digest."""
+    stem, room = quote(sample_id, safe=" "), _LONGEST_NAME - len(suffix)
+    if len(stem) > room:
+        stem = f"{stem[: room - 17]}-{xxhash.xxh3_64_hexdigest(stem.encode())}"
+    return stem + suffix
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 import msgspec
-import xxhash
 
 from isharah.core.errors import InputError, about
+from isharah.core.files import file_name
 from isharah.core.layouts import ISHARAH86
 from isharah.core.records import Poses, Sample
 from isharah.datasets.dataset import Dataset
@@ -16,7 +15,6 @@ from isharah.datasets.keypoints import POOR_HANDS, Entry
 from isharah.datasets.originals import lost_videos
 
 _SAVE_SECONDS = 30  # the most work that a kill loses
-_LONGEST_STEM = 200  # characters of a preview's name, which leaves room for its suffix and its draft's
 
 
 class Extraction(msgspec.Struct, frozen=True):
@@ -38,7 +36,7 @@ def extract_samples(
     lost = lost_videos(dataset, samples)
     failed = {name: f"Clip {name}: {dataset.samples[name].video} {fault}." for name, fault in lost.items()}
     videos = {sample.id: sample.video for sample in samples if sample.video and sample.id not in lost}
-    files = {name: folder / _preview_name(name) for name in videos} if folder else {}
+    files = {name: folder / file_name(name, ".preview.mp4") for name in videos} if folder else {}
     previews = {name: file for name, file in files.items() if not file.exists()}
     due = {name: video for name, video in videos.items() if name not in store or name in previews}
     unsaved, saved = [], time.monotonic()
@@ -68,11 +66,3 @@ def summarise_extraction(entries: dict[str, Entry], hands: list[str], kept: int,
     }
     poor = {name: 100 * entry.any_hand for name, entry in entries.items() if entry.any_hand < POOR_HANDS}
     return Extraction(len(entries), kept, frames, shares, poor, failed)
-
-
-def _preview_name(sample_id: str) -> str:
-    """Escapes make an Arabic sentence six times as long, and a file's name has at most 255 bytes."""
-    stem = quote(sample_id, safe=" ")
-    if len(stem) > _LONGEST_STEM:
-        stem = f"{stem[: _LONGEST_STEM - 17]}-{xxhash.xxh3_64_hexdigest(stem.encode())}"
-    return f"{stem}.preview.mp4"

@@ -8,12 +8,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from isharah.core.errors import InputError, some
-from isharah.core.files import StrPath, write_file
+from isharah.core.files import StrPath, file_name, write_file
 from isharah.core.log import log
 from isharah.core.outputs import refuse_overwrite
 from isharah.core.records import Prediction, Sample, Span
@@ -96,8 +95,7 @@ class NewFiles(Timelines):
         is_alone = len(self.recordings) == 1
         self.destination = out if is_alone else out.with_suffix("")
         self.files = {  # a recording that holds several clips is named after its first
-            out if is_alone else self.destination / (quote(names[0], safe=" ") + out.suffix): names
-            for names in self.recordings
+            out if is_alone else self.destination / file_name(names[0], out.suffix): names for names in self.recordings
         }
         _refuse_overwrites(self.files, force, inputs)
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 
 from isharah.core.errors import InputError
-from isharah.core.files import atomic, write_file
+from isharah.core.files import atomic, file_name, write_file
 from isharah.core.launch import own_cores
 from isharah.core.log import track
 from isharah.core.outputs import refuse_overwrite
@@ -29,7 +28,7 @@ class ClipFolder:
         self.table, self.recording, self.sentences = folder / "clips.csv", recording, sentences
         self.is_keypoints = is_keypoint_clip(recording)
         suffix = ".npy" if self.is_keypoints else ".mp4"
-        self.files = {name: folder / (quote(name, safe=" ") + suffix) for name in sentences}
+        self.files = {name: folder / file_name(name, suffix) for name in sentences}
         refuse_overwrite(self.table, True, inputs=inputs)
         taken = self._rows().keys() & sentences.keys()
         for file in self.files.values():

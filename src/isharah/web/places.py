@@ -29,7 +29,8 @@ class Place:
             async with asyncio.timeout(max(0.0, _PATIENCE - self._lag)) as deadline:
                 self._waiting = monotonic(), deadline
                 message = await receive()
-            self._lag = max(0.0, self.lag - len(message.get("body") or message.get("bytes") or b"") / _SLOWEST)
+            content = message.get("body") or message.get("bytes") or message.get("text") or b""
+            self._lag = max(0.0, self.lag - len(content) / _SLOWEST)
         finally:
             self._waiting = None
         if self._lag >= _PATIENCE:

@@ -74,7 +74,8 @@ def without_folders(cause: Exception, sample: Sample, *paths: Path) -> str:
     """A message for the page, which may be open on another machine."""
     message = str(cause)
     for path in (*([Path(sample.video.path)] if sample.video else []), *paths):
-        message = message.replace(str(path), path.resolve().name)
+        if len(path.parts) > 1:  # a bare name hides no folder, and "." would match every full stop
+            message = message.replace(str(path), path.resolve().name)
     return message
 
 
