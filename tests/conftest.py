@@ -130,7 +130,8 @@ def model(tmp_path_factory, dataset):
     )
 
 
-SETTINGS = {"libx264": {"preset": "veryfast", "crf": "12", "g": "12"}}
+# With its macroblock tree, x264 gives other bytes for the same frames from one run to the next.
+SETTINGS = {"libx264": {"preset": "veryfast", "crf": "12", "g": "12", "mbtree": "0"}}
 SETTINGS |= {codec: {"qmax": "4"} for codec in ("mpeg4", "mpeg2video", "wmv2")}
 
 
